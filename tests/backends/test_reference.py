@@ -1,0 +1,191 @@
+"""Ids against each family's own library, and spans against values worked out by hand."""
+
+import json
+import sys
+from functools import cache
+
+import pytest
+from hypothesis import given
+
+from tests.backends.rules import check_spans
+from tests.support import (
+    BERT,
+    CASES,
+    GPT2,
+    SERVED,
+    T5,
+    hard_text,
+    hub_file,
+    read_jsonl,
+    reference,
+    reference_ids,
+    rows_of,
+    sample_texts,
+    shared,
+    udhr,
+)
+from workbench.backends import Frame, load_tokenizer
+from workbench.tokens import WHITESPACE
+
+load = cache(load_tokenizer)
+
+
+@pytest.mark.parametrize("case", read_jsonl(CASES / "tokens.jsonl"), ids=lambda case: case["about"])
+def test_known_hard_cases(case):
+    encoding = load(case["tokenizer"]).encode(case["text"])
+    columns = encoding.columns()
+    found = {
+        "ids": columns["id"],
+        "spans": [list(span) for span in zip(columns["start"], columns["end"], strict=True)],
+        "ends": columns["end"],
+        "gaps": encoding.gaps.tolist(),
+        "kinds": columns["kind"],
+    }
+    expected = {key: case[key] for key in found if key in case}
+    assert {key: found[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize("spec", SERVED)
+def test_thirty_languages(spec):
+    encodings = [load(spec).encode(text) for text in udhr()]
+    assert [encoding.ids.tolist() for encoding in encodings] == reference_ids(spec, udhr())
+    for encoding in encodings:
+        check_spans(encoding)
+
+
+@pytest.mark.parametrize("spec", SERVED)
+def test_the_template_is_the_librarys(spec):
+    specials, [content] = load(spec).specials, reference_ids(spec, ["so it goes"])
+    marked = [*specials.before, *content, *specials.after]
+    assert [marked] == reference_ids(spec, ["so it goes"], template=True)
+
+
+@pytest.mark.parametrize("spec", [BERT, T5])
+def test_spans_are_the_librarys_where_those_are_right(spec):
+    for text in filter(str.isascii, udhr()):
+        ends = [end for _, end in reference(spec).encode(text, add_special_tokens=False).offsets]
+        encoding = load(spec).encode(text)
+        solid = encoding.kinds != 4
+        assert encoding.ends[solid].tolist() == [e for e, s in zip(ends, solid, strict=True) if s]
+
+
+def test_lost_text_is_found_in_gaps_and_inside_spans():
+    encoding = load(BERT).encode("re\x04d \u200d fox")
+    assert encoding.pieces == ["red", "fox"]
+    assert encoding.lost.tolist() == [[2, 3], [5, 8]]
+
+
+@pytest.mark.parametrize("name", ["vocab.txt", "vocab.json"])
+def test_vocabulary_files_equal_the_models_tokenizer_json(name):
+    spec = BERT if name == "vocab.txt" else "hf:FacebookAI/roberta-base"
+    if spec != BERT:
+        hub_file(spec, "merges.txt")
+    tokenizer, texts = load_tokenizer(hub_file(spec, name)), [*udhr(), *sample_texts()]
+    assert rows_of(tokenizer.encode_batch(texts)) == reference_ids(spec, texts)
+    assert tokenizer.specials.after == load(spec).specials.after
+
+
+def test_a_cased_vocabulary_alone_is_not_lower_cased(tmp_path):
+    spec = "hf:google-bert/bert-base-multilingual-cased"
+    (tmp_path / "vocab.txt").write_bytes(hub_file(spec, "vocab.txt").read_bytes())
+    assert rows_of(load_tokenizer(tmp_path).encode_batch(udhr())) == reference_ids(spec, udhr())
+
+
+@pytest.mark.parametrize("model", ["t5", "xlm-r", "mistral"])
+def test_sentencepiece(model, mistral_model):
+    from sentencepiece import SentencePieceProcessor
+
+    path = {
+        "t5": lambda: hub_file(T5, "spiece.model"),
+        "xlm-r": lambda: hub_file("hf:FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model"),
+        "mistral": lambda: mistral_model,
+    }[model]()
+    encodings = [load(path).encode(text) for text in udhr()]
+    assert [e.ids.tolist() for e in encodings] == SentencePieceProcessor(str(path)).encode(udhr())
+    for encoding in encodings:
+        check_spans(encoding)
+
+
+def test_byte_fallback_pieces_span_their_own_byte(mistral_model):
+    encoding = load(mistral_model).encode("a𓀀")
+    assert encoding.pieces == ["▁a", "<0xF0>", "<0x93>", "<0x80>", "<0x80>"]
+    assert encoding.ends.tolist() == [1, 2, 3, 4, 5]
+
+
+def test_openais_rank_file_is_known_by_its_hash(r50k_file):
+    tokenizer = load_tokenizer(r50k_file)
+    assert rows_of(tokenizer.encode_batch(udhr())) == reference_ids(GPT2, udhr())
+    assert tokenizer.specials.eos == 50256
+
+
+@pytest.mark.parametrize("name", ["r50k_base", "davinci"])
+def test_tiktoken_by_encoding_or_model(name, r50k_file, tmp_path, monkeypatch):
+    import hashlib
+
+    address = "https://openaipublic.blob.core.windows.net/encodings/r50k_base.tiktoken"
+    (tmp_path / hashlib.sha1(address.encode()).hexdigest()).write_bytes(r50k_file.read_bytes())
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
+    assert load_tokenizer(f"tiktoken:{name}").encode("ok 🦉!").ends.tolist() == [2, 5, 6, 7, 8]
+
+
+@given(text=hard_text)
+def test_spacy(text):
+    expected = [token.text for token in blank_spacy()(text * 9)]
+    assert load("spacy:en").encode(text * 9).pieces == expected
+
+
+@cache
+def blank_spacy():
+    import spacy
+
+    return spacy.blank("en")
+
+
+def test_spacy_on_real_text_and_long_suffixes():
+    for text in [*udhr(), *sample_texts(), "wait" + "." * 300, "a" * 99 + "'s)!", "!?" * 200]:
+        assert load("spacy:en").encode(text).pieces == [token.text for token in blank_spacy()(text)]
+
+
+@pytest.mark.parametrize(("spec", "file"), [("graphemes", "Grapheme"), ("words", "Word")])
+def test_unicodes_own_tests(spec, file):
+    lines = shared(f"unicode/{file}BreakTest.txt").read_text(encoding="utf-8").split("\n")
+    cases = [case for line in lines if (case := line.partition("#")[0].strip("÷ \t"))]
+    assert len(cases) > 800
+    for case in cases:
+        parts = [part.replace("×", " ").split() for part in case.split("÷")]
+        expected = ["".join(chr(int(point, 16)) for point in part) for part in parts]
+        assert load(spec).encode("".join(expected)).pieces == expected
+        assert list(filter(None, load(spec).words("".join(expected)))) == expected
+
+
+def test_both_whitespace_doors_cut_at_white_space_only():
+    import regex
+
+    everything = [chr(point) for point in range(sys.maxunicode + 1) if not 0xD800 <= point < 0xE000]
+    assert set(WHITESPACE) == set(regex.findall(r"\p{White_Space}", "".join(everything)))
+    text = "x".join(character for character in everything if not "\x1c" <= character <= "\x1f")
+    assert list(load("whitespace").count([text])) == list(
+        dict.fromkeys(load("whitespace").encode(text).pieces)
+    )
+
+
+def test_markers_of_the_prefix_are_control_tokens_and_the_datas_are_text():
+    frame = Frame("<|endoftext|>", "<|endoftext|>")
+    encoding = load(GPT2).encode("<|endoftext|>a<|endoftext|>b<|endoftext|>", frame=frame)
+    assert encoding.ids.tolist() == [50256, *reference_ids(GPT2, ["a<|endoftext|>b"])[0], 50256]
+    assert encoding.columns()["kind"][0] == "special"
+
+
+def test_text_after_a_marker_is_cut_as_the_library_cuts_it(tmp_path):
+    from tokenizers import Tokenizer
+
+    definition = json.loads(hub_file(T5, "tokenizer.json").read_bytes())
+    definition["pre_tokenizer"] = {
+        "type": "Metaspace",
+        "replacement": "▁",
+        "prepend_scheme": "first",
+    }
+    (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
+    expected = Tokenizer.from_str(json.dumps(definition)).encode("<extra_id_0>hello").ids[:-1]
+    encoding = load_tokenizer(tmp_path).encode("<extra_id_0>hello", frame=Frame("<extra_id_0>"))
+    assert encoding.ids.tolist() == expected

@@ -1,0 +1,69 @@
+"""Fetch a model's tokenizer files from the Hugging Face Hub: never weights, never code."""
+
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import WorkbenchError, did_you_mean, library_faults
+
+WELL_KNOWN = (
+    "openai-community/gpt2",
+    "google-bert/bert-base-uncased",
+    "google-bert/bert-base-multilingual-cased",
+    "FacebookAI/roberta-base",
+    "FacebookAI/xlm-roberta-base",
+    "google-t5/t5-small",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "answerdotai/ModernBERT-base",
+    "EleutherAI/pythia-70m",
+)
+_SETTINGS = {"tokenizer_config.json", "special_tokens_map.json", "config.json"}
+_OLDER_FILES = {"vocab.txt", "vocab.json", "merges.txt", "added_tokens.json"}
+_TIMEOUT_SECONDS = 4
+
+
+def fetch(name: str) -> Path:
+    """The local folder of `HUB_ID[@REVISION]`, which is named after the commit."""
+    import huggingface_hub as hub
+
+    repo, _, revision = name.partition("@")
+    with library_faults(f"hf:{name} can't be fetched"):
+        try:
+            model = hub.model_info(repo, revision=revision or None, timeout=_TIMEOUT_SECONDS)
+        except hub.errors.HFValidationError:
+            raise
+        except Exception as fault:
+            return _cached_or_why_not(repo, revision or None, fault)
+        present = {file.rfilename for file in model.siblings or []}
+        files = present & ({"tokenizer.json"} if "tokenizer.json" in present else _OLDER_FILES)
+        if not files:
+            raise WorkbenchError(
+                f"hf:{name} has no tokenizer.json, vocab.txt or vocab.json. If it has a "
+                "SentencePiece .model or a .tiktoken file, download that and give its path."
+            )
+        for file in sorted(files | present & {*_SETTINGS, "chat_template.jinja"}):
+            path = hub.try_to_load_from_cache(repo, file, revision=revision or None)
+            if not isinstance(path, str) or Path(path).parent.name != model.sha:
+                path = hub.hf_hub_download(repo, file, revision=revision or None)
+        return Path(str(path)).parent
+
+
+def _cached_or_why_not(repo: str, revision: str | None, fault: Any) -> Path:
+    from huggingface_hub import errors, try_to_load_from_cache
+
+    for file in ("tokenizer.json", "vocab.txt", "vocab.json"):
+        if isinstance(path := try_to_load_from_cache(repo, file, revision=revision), str):
+            return Path(path).parent
+    sign_in = "sign in with `hf auth login` or set HF_TOKEN"
+    if isinstance(fault, errors.GatedRepoError):
+        why = f"is gated. Accept its terms at huggingface.co/{repo}, then {sign_in}."
+    elif isinstance(fault, errors.RevisionNotFoundError):
+        why = f'has no revision "{revision}". Give a branch, a tag or a commit.'
+    elif isinstance(fault, errors.HfHubHTTPError) and fault.response.status_code in (401, 403, 404):
+        nearest = did_you_mean(repo, set(WELL_KNOWN) - {repo})
+        why = f"is not on the Hub, or not open to you.{nearest} For a private model, {sign_in}."
+    else:
+        why = (
+            f"is not on this machine, and huggingface.co can't be reached ({type(fault).__name__})."
+            " Check the network, or give the path of its tokenizer.json."
+        )
+    raise WorkbenchError(f"hf:{repo} {why}") from fault

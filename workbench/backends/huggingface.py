@@ -1,0 +1,251 @@
+"""`hf:HUB_ID`, `tokenizer.json`, `vocab.txt` and `vocab.json`, run by the tokenizers library."""
+
+import json
+import secrets
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from workbench.backends import huggingface_files as files
+from workbench.backends.base import Frame, Ids, Specials, Step
+from workbench.backends.huggingface_pipeline import Pipeline, build
+from workbench.backends.subword import SubwordOptions, SubwordTokenizer, flatten
+from workbench.errors import WorkbenchError
+from workbench.tokens.trace import Trace
+
+_Token = Annotated[str, Field(min_length=1)]
+
+
+class HuggingFaceOptions(SubwordOptions):
+    added_tokens: tuple[_Token, ...] = ()
+    """New tokens that stay whole wherever the data has them, such as <tool>."""
+    pad_token: _Token | None = None
+    """The padding token; it is added if the vocabulary lacks it."""
+    lower: bool | None = None
+    """For a vocab.txt: lower-case the text. By default, as its settings or its words show."""
+
+
+class HuggingFace(SubwordTokenizer):
+    options_model = HuggingFaceOptions
+    options: HuggingFaceOptions
+    libraries = ("tokenizers",)
+
+    def __init__(self, argument: str, options: HuggingFaceOptions) -> None:
+        from tokenizers import Tokenizer
+
+        super().__init__(argument, options)
+        path = self._find(argument)
+        self._settings = files.read_settings(path.parent)
+        self._definition = files.read_definition(path, self._settings, options.lower)
+        self._tokenizer = Tokenizer.from_str(self._definition)
+        if self._switch_off_saved_settings() | self._add_tokens():
+            self._definition = self._tokenizer.to_str()
+        self._tokenizer.encode_special_tokens = not options.parse_special
+        self._pipeline = Pipeline(self._tokenizer)
+        self._added = self._tokenizer.get_added_tokens_decoder()
+        self.controls = {t.content: token_id for token_id, t in self._added.items() if t.special}
+
+    def _find(self, argument: str) -> Path:
+        return Path(argument)
+
+    def _switch_off_saved_settings(self) -> bool:
+        tokenizer = self._tokenizer
+        saved = {
+            "truncation": tokenizer.truncation,
+            "padding": tokenizer.padding,
+            "dropout": getattr(tokenizer.model, "dropout", None),
+        }
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        if saved["dropout"]:
+            tokenizer.model.dropout = None
+        if found := [setting for setting, value in saved.items() if value]:
+            self.notices.append(f"Switched off what its file has saved: {', '.join(found)}.")
+        return bool(found)
+
+    def _add_tokens(self) -> bool:
+        tokenizer, options = self._tokenizer, self.options
+        if not options.added_tokens and not options.pad_token:
+            return False
+        before = tokenizer.get_vocab_size()
+        tokenizer.add_tokens(list(options.added_tokens))
+        if options.pad_token:
+            tokenizer.add_special_tokens([options.pad_token])
+            self._settings["pad_token"] = options.pad_token
+        if (after := tokenizer.get_vocab_size()) > before:
+            self.notices.append(
+                f"Added tokens grow the vocabulary from {before:,} to {after:,}. "
+                "The model's embeddings must have that many rows."
+            )
+        return True
+
+    @cached_property
+    def vocab_size(self) -> int:
+        return int(max(self._tokenizer.get_vocab().values(), default=-1)) + 1
+
+    @cached_property
+    def specials(self) -> Specials:
+        marked = self._tokenizer.encode("a")
+        ids, is_content = marked.ids, [sequence == 0 for sequence in marked.sequence_ids]
+        first = is_content.index(True) if any(is_content) else len(ids)
+        return Specials(
+            before=tuple(ids[:first]),
+            after=tuple(ids[first + sum(is_content) :]),
+            bos=self._role("bos"),
+            eos=self._role("eos"),
+            pad=self._role("pad"),
+            unknown=self._unknown_id(),
+        )
+
+    def _role(self, role: str) -> int | None:
+        if token := self._settings[f"{role}_token"]:
+            return self._id_of(token)
+        # config.json often keeps another model's numbers: believe it only for a special token.
+        token_id = self._settings[f"{role}_token_id"]
+        return token_id if token_id in list(self.controls.values()) else None
+
+    def _unknown_id(self) -> int | None:
+        if type(self._tokenizer.model).__name__ == "Unigram":
+            token_id: int | None = json.loads(self._definition)["model"].get("unk_id")
+            return token_id
+        token = self._tokenizer.model.unk_token
+        return self._id_of(token) if token else None
+
+    def _id_of(self, token: str) -> int | None:
+        token_id: int | None = self._tokenizer.token_to_id(token)
+        return token_id
+
+    def ids_of(self, texts: list[str]) -> list[Any]:
+        return _ids(self._tokenizer, texts)
+
+    def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
+        if not self._needs_stand_ins(frame):
+            return flatten(self.ids_of(texts.to_pylist()))
+        twin, _, true_ids = self._stand_ins
+        ids = flatten(_ids(twin, [self._disguised(text, frame) for text in texts.to_pylist()]))
+        return Ids(true_ids[ids.values], ids.lengths)
+
+    def _needs_stand_ins(self, frame: Frame) -> bool:
+        return not self.options.parse_special and self._reads_controls(frame)
+
+    @cached_property
+    def _stand_ins(self) -> tuple[Any, dict[int, str], Any]:
+        """A twin that knows each control token under a name that no data spells.
+
+        The library reads special tokens everywhere or nowhere, and encoding the sections between
+        them one by one would change ids: many pipelines treat the start of a text differently.
+        """
+        from tokenizers import AddedToken, Tokenizer
+
+        twin = Tokenizer.from_str(self._definition)
+        twin.encode_special_tokens = True
+        names = {token_id: f"<{secrets.token_hex(16)}>" for token_id in self.controls.values()}
+        flags = ("single_word", "lstrip", "rstrip", "normalized")
+        twin.add_tokens(
+            [
+                AddedToken(name, **{flag: getattr(self._added[token_id], flag) for flag in flags})
+                for token_id, name in names.items()
+            ]
+        )
+        true_ids = np.arange(self.vocab_size + len(names), dtype=np.int32)
+        true_ids[[twin.token_to_id(name) for name in names.values()]] = list(names)
+        return twin, names, true_ids
+
+    def _disguised(self, text: str, frame: Frame) -> str:
+        _, names, _ = self._stand_ins
+        sections = self._sections(text, frame)
+        return "".join(names[part] if isinstance(part, int) else part for part in sections)
+
+    def piece(self, token_id: int) -> str:
+        return self._tokenizer.id_to_token(token_id) or ""
+
+    def surface(self, token_id: int) -> bytes:
+        if token_id in self._added:
+            return self.normalize(Trace.of(self._added[token_id].content)).text.encode()
+        return self._pipeline.surface(self.piece(token_id))
+
+    def normalize(self, trace: Trace) -> Trace:
+        return self._pipeline.normalize(trace)
+
+    def unknown_surfaces(self, text: str, frame: Frame) -> list[bytes]:
+        """Cut the normalized text again with no normalizer: there the offsets can be trusted."""
+        from tokenizers import AddedToken, Tokenizer
+
+        tokenizer, unknown = self._tokenizer, self.specials.unknown
+        assert unknown is not None
+        spellings = {self.piece(unknown)}
+        if self._needs_stand_ins(frame):
+            text, (tokenizer, names, _) = self._disguised(text, frame), self._stand_ins
+            spellings.add(names.get(unknown, ""))
+        normalize = tokenizer.normalizer.normalize_str if tokenizer.normalizer else str
+        bare = Tokenizer(tokenizer.model)
+        bare.pre_tokenizer = tokenizer.pre_tokenizer
+        stands_for_itself = {}
+        for token in tokenizer.get_added_tokens_decoder().values():
+            may_occur = token.normalized or token.content in text
+            if may_occur and (self.options.parse_special or not token.special):
+                content = self.normalize(Trace.of(token.content)).text
+                bare.add_tokens([AddedToken(content, single_word=token.single_word)])
+                if token.content in spellings:
+                    stands_for_itself[bare.token_to_id(content)] = self.surface(unknown)
+        normalized = normalize(text)
+        tokens = bare.encode(normalized)
+        return [
+            stands_for_itself[token_id]
+            if token_id != unknown
+            else self._pipeline.unmarked(normalized[start:end]).strip(" ").encode()
+            for token_id, (start, end) in zip(tokens.ids, tokens.offsets, strict=True)
+            if token_id == unknown or token_id in stands_for_itself
+        ]
+
+    def _decode(self, ids: list[int]) -> str:
+        return str(self._tokenizer.decode(ids, skip_special_tokens=False))
+
+    def explain(self, text: str) -> list[Step]:
+        from tokenizers import PreTokenizedString
+
+        steps, normalized = [], text
+        for stage in self._pipeline.normalizers:
+            normalized = build("normalizer", stage).normalize_str(normalized)
+            steps.append(Step(f"normalizer: {stage['type']}", [normalized]))
+        parts = PreTokenizedString(normalized)
+        for stage in self._pipeline.pre_tokenizers:
+            build("pre_tokenizer", stage).pre_tokenize(parts)
+            pieces = [piece for piece, _, _ in parts.get_splits()]
+            steps.append(Step(f"pre-tokenizer: {stage['type']}", pieces))
+        pieces = [self.piece(token_id) for token_id in self.ids_of([text])[0]]
+        return [*steps, Step(f"model: {type(self._tokenizer.model).__name__}", pieces)]
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        (folder / "tokenizer.json").write_bytes(self._definition.encode())
+        roles = {role: self._role(role) for role in files.ROLES}
+        settings = {
+            # The generic class runs tokenizer.json as it is; a model's own class may rebuild it.
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "split_special_tokens": not self.options.parse_special,
+            **{f"{role}_token": self.piece(id_) for role, id_ in roles.items() if id_ is not None},
+            **{k: v for k, v in self._settings.items() if k in ("chat_template", "model_max_length")},
+        }
+        (folder / "tokenizer_config.json").write_bytes(json.dumps(settings, indent=2).encode())
+        baked_in = dict.fromkeys(["added_tokens", "pad_token", "lower"])
+        return {"spec": str(folder / "tokenizer.json"), **baked_in}
+
+
+class HuggingFaceHub(HuggingFace):
+    def _find(self, argument: str) -> Path:
+        from workbench.backends.hub import fetch
+
+        folder = fetch(argument)
+        self.origin = f"hf:{argument.partition('@')[0]}@{folder.name}"
+        for name in files.MAIN_FILES:
+            if (folder / name).is_file():
+                return folder / name
+        raise WorkbenchError(f"hf:{argument} has none of {', '.join(files.MAIN_FILES)}.")
+
+
+def _ids(tokenizer: Any, texts: list[str]) -> list[list[int]]:
+    return [row.ids for row in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]

@@ -1,0 +1,75 @@
+"""From a SPEC with its options to a working tokenizer."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from workbench.backends.base import Tokenizer
+from workbench.backends.families import family_of, is_path
+from workbench.errors import library_faults
+from workbench.options import Options
+
+
+class TokenizerConfig(Options):
+    """A SPEC, a name, and beside them the options of the SPEC's family.
+
+    Those are checked on loading, so a config opens even when one tokenizer's file is missing.
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    spec: str = Field(min_length=1)
+    name: str | None = Field(None, min_length=1)
+
+    @property
+    def label(self) -> str:
+        return self.name or self.spec
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {key: value for key, value in (self.model_extra or {}).items() if value is not None}
+
+    def with_paths(self, move: Callable[[str], str]) -> "TokenizerConfig":
+        """The same tokenizer under the same name, with `move` applied to each path."""
+        changes = {"spec": move(self.spec)} if is_path(self.spec) else {}
+        if vocabulary := self.options.get("vocabulary"):
+            changes["vocabulary"] = move(str(vocabulary))
+        named = {"name": self.label} if changes.get("spec", self.spec) != self.spec else {}
+        return self.but(**changes, **named)
+
+    def unbundled(self) -> "TokenizerConfig":
+        """Where the SPEC is a bundle, the tokenizer that the bundle was made with."""
+        folder = Path(self.spec).expanduser()
+        if not is_path(self.spec) or not (folder / "manifest.json").is_file():
+            return self
+        with library_faults(f"The bundle {self.spec} has no readable workbench.toml"):
+            stored = tomllib.loads((folder / "workbench.toml").read_text(encoding="utf-8"))
+            inner = self.parse(stored["tokenizers"][0], self.spec)
+        moved = inner.with_paths(lambda path: str(folder.resolve() / path))
+        return moved.but(name=self.label, **self.options)
+
+    @property
+    def backend(self) -> type[Tokenizer]:
+        family, _ = family_of(self.unbundled().spec)
+        return family.backend
+
+    def checked_options(self) -> Options:
+        return self.backend.options_model.parse(self.unbundled().options, self.label)
+
+    def load(self) -> Tokenizer:
+        _, argument = family_of(self.unbundled().spec)
+        options = self.checked_options()
+        with library_faults(f"{self.label} can't be loaded"):
+            tokenizer = self.backend(argument, options)
+        tokenizer.name = self.label
+        if tokenizer.origin == argument:
+            tokenizer.origin = self.spec
+        return tokenizer
+
+
+def load_tokenizer(spec: str | Path, **options: Any) -> Tokenizer:
+    """Load a tokenizer by its SPEC, such as "spacy:en" or a path, with its family's options."""
+    return TokenizerConfig.parse({"spec": str(spec), **options}, str(spec)).load()

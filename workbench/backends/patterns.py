@@ -1,0 +1,65 @@
+"""Word tokenizers that one regular expression describes."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+import pyarrow as pa
+import regex
+
+from workbench.backends.word import Span, WordOptions, WordTokenizer
+from workbench.data.patterns import UserPattern
+from workbench.tokens import WHITESPACE
+
+
+class Whitespace(WordTokenizer):
+    _word = re.compile(f"[^{WHITESPACE}]+")
+
+    def spans(self, text: str) -> Iterable[Span]:
+        return map(re.Match.span, self._word.finditer(text))
+
+    def words(self, text: str) -> list[str]:
+        return self._word.findall(text)
+
+    def words_of_batch(self, texts: pa.Array) -> pa.Array:
+        import pyarrow.compute as pc
+
+        # Arrow also cuts at four control characters that are not White_Space.
+        if self.reserved or pc.any(pc.match_substring_regex(texts, r"[\x1c-\x1f]")).as_py():
+            return super().words_of_batch(texts)
+        return pc.utf8_split_whitespace(texts)
+
+
+class Regex(WordTokenizer):
+    libraries = ("regex",)
+
+    def __init__(self, argument: str, options: WordOptions) -> None:
+        super().__init__(argument, options)
+        self._pattern = UserPattern(argument)
+
+    def spans(self, text: str) -> Iterable[Span]:
+        return sorted(self._pattern.spans(text))  # the flag (?r) searches backwards
+
+
+class Graphemes(WordTokenizer):
+    libraries = ("regex",)
+    keeps_whitespace = True
+    _grapheme = regex.compile(r"\X")
+
+    def spans(self, text: str) -> Iterable[Span]:
+        return (match.span() for match in self._grapheme.finditer(text))
+
+    def words(self, text: str) -> list[str]:
+        return self._grapheme.findall(text)
+
+
+class Words(WordTokenizer):
+    libraries = ("regex",)
+    keeps_whitespace = True
+    _boundary = regex.compile(r"(?wV1)\b")
+
+    def spans(self, text: str) -> Iterable[Span]:
+        return pairwise(match.start() for match in self._boundary.finditer(text))
+
+    def words(self, text: str) -> list[str]:
+        return self._boundary.split(text)

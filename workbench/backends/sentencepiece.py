@@ -1,0 +1,86 @@
+"""SentencePiece `.model` files."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from workbench.backends.base import Frame, Specials, Step
+from workbench.backends.subword import SPACE_MARKER, SubwordOptions, SubwordTokenizer
+from workbench.errors import library_faults
+from workbench.tokens.trace import Trace
+
+
+class SentencePiece(SubwordTokenizer):
+    options_model = SubwordOptions
+    libraries = ("sentencepiece",)
+
+    def __init__(self, argument: str, options: SubwordOptions) -> None:
+        import sentencepiece
+
+        super().__init__(argument, options)
+        self._file = Path(argument).read_bytes()
+        with library_faults(
+            f"{argument} is not a SentencePiece model",
+            "If it holds tiktoken ranks, as Llama 3's does, name it .tiktoken.",
+        ):
+            self._model = model = sentencepiece.SentencePieceProcessor(model_proto=self._file)
+            self._normalizer = sentencepiece.SentencePieceNormalizer(
+                model_proto=self._file,
+                add_dummy_prefix=False,
+                escape_whitespaces=False,
+                remove_extra_whitespaces=False,
+            )
+        self.controls = {
+            model.id_to_piece(token_id): token_id
+            for token_id in range(self.vocab_size)
+            if model.is_control(token_id)
+        }
+
+    @property
+    def vocab_size(self) -> int:
+        return int(self._model.vocab_size())
+
+    @cached_property
+    def specials(self) -> Specials:
+        model = self._model
+        roles = model.bos_id(), model.eos_id(), model.pad_id(), model.unk_id()
+        bos, eos, pad, unknown = (None if token_id < 0 else token_id for token_id in roles)
+        return Specials(bos=bos, eos=eos, pad=pad, unknown=unknown)
+
+    def ids_of(self, texts: list[str]) -> list[Any]:
+        return list(self._model.encode(texts, return_type="numpy"))
+
+    def piece(self, token_id: int) -> str:
+        return str(self._model.id_to_piece(token_id))
+
+    def surface(self, token_id: int) -> bytes:
+        piece = self.piece(token_id)
+        if self._model.is_byte(token_id):
+            return bytes.fromhex(piece[3:5])
+        return piece.replace(SPACE_MARKER, " ").encode()
+
+    def normalize(self, trace: Trace) -> Trace:
+        return trace.through(self._normalizer.normalize).replacing(SPACE_MARKER, " ")
+
+    def unknown_surfaces(self, text: str, frame: Frame) -> list[bytes]:
+        plain = [section for section in self._sections(text, frame) if isinstance(section, str)]
+        return [
+            piece.replace(SPACE_MARKER, " ").encode()
+            for tokens in map(self._model.encode_as_offset_mapping, plain)
+            for token_id, piece in zip(tokens["ids"], tokens["pieces"], strict=True)
+            if self._model.is_unknown(token_id)
+        ]
+
+    def _decode(self, ids: list[int]) -> str:
+        return str(self._model.decode(ids))
+
+    def explain(self, text: str) -> list[Step]:
+        return [
+            Step("normalizer", [self._model.normalize(text)]),
+            Step("model", self._model.encode_as_pieces(text)),
+        ]
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        path = folder / "tokenizer.model"
+        path.write_bytes(self._file)
+        return {"spec": str(path)}

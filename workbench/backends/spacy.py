@@ -1,0 +1,119 @@
+"""`spacy:LANG_OR_PIPELINE`: spaCy's rule-based tokenizers."""
+
+import pkgutil
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import field_validator
+
+from workbench.backends.base import Step
+from workbench.backends.word import WordOptions, WordTokenizer, locate
+from workbench.errors import WorkbenchError, did_you_mean
+from workbench.tokens import Ints
+
+MAX_PUNCTUATION_RUN = 20_000
+_LONG_RUN = re.compile(rf"(?<![^\w\s])(?:[^\w\s]|_){{{MAX_PUNCTUATION_RUN + 1}}}")
+
+
+class SpacyOptions(WordOptions):
+    special_cases: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (pydantic copies it)
+    """Strings with the tokens to cut them into, such as gimme = ["gim", "me"]."""
+
+    @field_validator("special_cases")
+    @classmethod
+    def _spell_their_string(cls, cases: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        for string, tokens in cases.items():
+            if "".join(tokens) != string or not all((string, *tokens)):
+                raise ValueError(f'the tokens of "{string}" must spell it, and none may be empty')
+        return cases
+
+
+class Spacy(WordTokenizer):
+    options_model = SpacyOptions
+    options: SpacyOptions
+    libraries = ("spacy",)
+    absorbs_space = True
+
+    def __init__(self, argument: str, options: SpacyOptions) -> None:
+        from spacy.tokenizer import Tokenizer
+
+        super().__init__(argument, options)
+        self._is_language = argument in _languages()
+        self.nlp = _load(argument)
+        self._tokenizer = self.nlp.tokenizer
+        self._has_rules = isinstance(self._tokenizer, Tokenizer)
+        if options.special_cases and not self._has_rules:
+            raise WorkbenchError(f"spaCy's {argument} tokenizer has no rules to add cases to.")
+        for string, tokens in options.special_cases.items():
+            self._tokenizer.add_special_case(string, [{"ORTH": token} for token in tokens])
+        if self._has_rules and self._tokenizer.suffix_search:
+            self._tokenizer.suffix_search = _NearTheEnd(self._tokenizer.suffix_search).search
+        self.nlp.vocab.lex_attr_getters = {}  # half the time, and no token depends on them
+
+    def spans(self, text: str) -> Ints:
+        if len(text) > MAX_PUNCTUATION_RUN and (run := _LONG_RUN.search(text)):
+            raise WorkbenchError(
+                f"spaCy takes minutes on the run of over {MAX_PUNCTUATION_RUN:,} punctuation marks "
+                f"at character {run.start():,}. Shorten it with a replacement, or filter it out."
+            )
+        with self.nlp.memory_zone():  # or its string store grows without end
+            doc = self._tokenizer(text)
+            if not self._has_rules and doc.text != text:
+                return np.array(list(locate((t.text for t in doc if not t.is_space), text)), int)
+            spans: Ints = doc.to_array(["IDX", "LENGTH"]).astype(np.int64).cumsum(axis=1)
+        return spans
+
+    def words(self, text: str) -> list[str]:
+        return [text[start:end] for start, end in self.spans(text).tolist()]
+
+    def explain(self, text: str) -> list[Step]:
+        rules = self._tokenizer.explain(text) if self._has_rules else []
+        return [Step(rule, [token]) for rule, token in rules]
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        self.nlp.to_disk(folder / "spacy")
+        return super().save(folder) | ({} if self._is_language else {"spec": str(folder / "spacy")})
+
+
+class _NearTheEnd:
+    """spaCy looks for each suffix from the start of the word, which makes "!!!…" quadratic."""
+
+    def __init__(self, search: Any) -> None:
+        self._search = search
+        self.pattern = search.__self__.pattern  # spaCy saves this
+
+    def search(self, word: str) -> Any:
+        window = 32
+        while True:
+            start = max(0, len(word) - window)
+            suffix = self._search(word, start)
+            if not start or not suffix or len(word) - suffix.start() < window // 2:
+                return suffix
+            window *= 4
+
+
+def _languages() -> list[str]:
+    import spacy.lang
+
+    return [module.name for module in pkgutil.iter_modules(spacy.lang.__path__) if module.ispkg]
+
+
+def _load(name: str) -> Any:
+    import spacy
+
+    installed = spacy.util.get_installed_models()
+    if name in _languages():
+        return spacy.blank(name)
+    if name in installed:
+        meta = spacy.util.get_model_meta(spacy.util.get_package_path(name))
+    elif Path(name, "config.cfg").is_file():
+        meta = spacy.util.get_model_meta(name)
+    else:
+        choices = [*_languages(), *installed]
+        raise WorkbenchError(
+            f'spaCy has no language or installed pipeline "{name}".{did_you_mean(name, choices)} '
+            "A language is a code such as en; a pipeline comes with: python -m spacy download NAME"
+        )
+    return spacy.load(name, exclude=[*meta.get("components", []), "vectors"])

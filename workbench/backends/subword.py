@@ -1,0 +1,111 @@
+"""The base of tokenizers that bring a vocabulary of their own."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.backends.base import Frame, Ids, Tokenizer
+from workbench.options import Options
+from workbench.tokens import Encoding, Kind, kind_of
+from workbench.tokens.placement import place
+from workbench.tokens.trace import Trace
+
+SPACE_MARKER = "\u2581"
+
+
+class SubwordOptions(Options):
+    parse_special: bool = False
+    """Read data that spells a special token as that token, not as text."""
+
+
+class SubwordTokenizer(Tokenizer):
+    """A subclass gives the library's ids and what each id spells; spans follow from those."""
+
+    controls: Mapping[str, int] = {}  # the special tokens, by their spelling
+
+    @abstractmethod
+    def ids_of(self, texts: list[str]) -> list[Any]:
+        """A list or array of ids for each text, reading all of it as plain text."""
+
+    @abstractmethod
+    def surface(self, token_id: int) -> bytes:
+        """The bytes of normalized text that an id stands for."""
+
+    def normalize(self, trace: Trace) -> Trace:
+        """The text as the vocabulary sees it."""
+        return trace
+
+    def unknown_surfaces(self, text: str, frame: Frame) -> list[bytes]:
+        """What each unknown token stands for, where `specials` names an unknown id."""
+        return []
+
+    def piece(self, token_id: int) -> str:
+        return self.surface(token_id).decode(errors="backslashreplace")
+
+    def kind(self, token_id: int) -> Kind:
+        if token_id == self.specials.unknown:
+            return Kind.UNKNOWN
+        return Kind.SPECIAL if token_id in self._control_ids else kind_of(self.surface(token_id))
+
+    @cached_property
+    def _control_ids(self) -> frozenset[int]:
+        return frozenset(self.controls.values())
+
+    def _decode(self, ids: list[int]) -> str:
+        return b"".join(map(self.surface, ids)).decode(errors="backslashreplace")
+
+    def _encode(self, text: str, frame: Frame) -> Encoding:
+        ids = self._encode_batch(pa.array([text], pa.large_string()), frame).values.astype(np.int64)
+        used, index = np.unique(ids, return_inverse=True)
+        distinct = used.tolist()
+        surfaces = np.array([self.surface(token_id) for token_id in distinct], object)[index]
+        kinds = np.array([self.kind(token_id) for token_id in distinct], np.uint8)[index]
+        if self.specials.unknown in distinct:
+            unknown = ids == self.specials.unknown
+            surfaces[unknown] = np.array(self.unknown_surfaces(text, frame), object)
+        starts, ends, lost = place(self.normalize(Trace.of(text)), surfaces.tolist())
+        pieces = [self.piece(token_id) for token_id in distinct]
+        return Encoding(self.name, text, ids, starts, ends, kinds, pieces, index, lost)
+
+    def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
+        if not self._reads_controls(frame):
+            return flatten(self.ids_of(texts.to_pylist()))
+        return flatten([self._ids_with_controls(text, frame) for text in texts.to_pylist()])
+
+    def _ids_with_controls(self, text: str, frame: Frame) -> list[int]:
+        ids: list[int] = []
+        for section in self._sections(text, frame):
+            ids.extend([section] if isinstance(section, int) else self.ids_of([section])[0])
+        return ids
+
+    def _reads_controls(self, frame: Frame) -> bool:
+        if not self.controls:
+            return False
+        return self.options.parse_special or any(map(self._control_pattern.search, frame))
+
+    @cached_property
+    def _control_pattern(self) -> re.Pattern[str]:
+        longest_first = sorted(self.controls, key=len, reverse=True)
+        return re.compile("|".join(map(re.escape, longest_first)))
+
+    def _sections(self, text: str, frame: Frame) -> Iterator[str | int]:
+        """Runs of plain text, and the ids of the control tokens between them."""
+        cursor = 0
+        if self._reads_controls(frame):
+            prefix, _, suffix = (text, "", "") if self.options.parse_special else frame.cut(text)
+            for start, end in [(0, len(prefix)), (len(text) - len(suffix), len(text))]:
+                for control in self._control_pattern.finditer(text, start, end):
+                    yield text[cursor : control.start()]
+                    yield self.controls[control[0]]
+                    cursor = control.end()
+        yield text[cursor:]
+
+
+def flatten(rows: list[Any]) -> Ids:
+    lists = pa.array(rows, pa.large_list(pa.int32()))
+    return Ids(lists.values.to_numpy(), np.diff(lists.offsets.to_numpy()))

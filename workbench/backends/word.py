@@ -1,0 +1,259 @@
+"""The base of tokenizers that cut text into words and fit a vocabulary afterwards."""
+
+import re
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from workbench.backends.base import Frame, Ids, Specials, Tokenizer
+from workbench.backends.vocabulary import PADDING_ID, Vocabulary, numbered
+from workbench.errors import WorkbenchError, library_faults
+from workbench.options import Options
+from workbench.tokens import WHITESPACE, Encoding, Ints, Kind, kind_of
+from workbench.tokens.spans import bounds_of, byte_offsets, covered, lost_spans
+from workbench.tokens.trace import Trace
+
+Span = tuple[int, int]
+_DROPPED = -1
+
+
+class WordOptions(Options):
+    reserved_tokens: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    """Strings that stay whole and are always in the vocabulary, such as <start>."""
+    lower: bool = False
+    """Lower-case the tokens."""
+    strip_whitespace: bool = False
+    """Strip whitespace from both ends of each token, and drop the tokens that leaves empty."""
+    drop_whitespace: bool = False
+    """Drop tokens that are only whitespace."""
+    drop_punctuation: bool = False
+    """Drop tokens that are only punctuation."""
+    min_count: int = Field(1, ge=1)
+    """How often a word must occur to get an id."""
+    max_size: int | None = Field(None, ge=3)
+    """The most ids in the vocabulary, padding and unknown included."""
+    vocabulary: str | None = None
+    """A bundle's vocabulary.json, to use as it is in place of fitting one."""
+
+
+class WordTokenizer(Tokenizer):
+    """A subclass says where the words are; the options, vocabulary and byte spans are shared."""
+
+    options_model: ClassVar[type[Options]] = WordOptions
+    options: WordOptions
+    lowers_first = False  # the library lower-cases the text, not the tokens
+    absorbs_space = False  # one space after a token is never a token itself
+    keeps_whitespace = False  # its tokens, joined with nothing, give the text
+
+    def __init__(self, argument: str, options: WordOptions) -> None:
+        super().__init__(argument, options)
+        self.vocabulary = Vocabulary.load(Path(options.vocabulary)) if options.vocabulary else None
+        self.reserved = list(dict.fromkeys(map(self._before_cutting, options.reserved_tokens)))
+
+    @abstractmethod
+    def spans(self, text: str) -> "Iterable[Span] | Ints":
+        """The character ranges of the words, in order."""
+
+    def words(self, text: str) -> list[str]:
+        """The words at those ranges. Override it where the library gives them faster."""
+        return [text[start:end] for start, end in self.spans(text)]
+
+    def words_of_batch(self, texts: pa.Array) -> pa.Array:
+        """A list of words for each text; empty words are ignored."""
+        rows = [self._words_and_reserved(self._before_cutting(text)) for text in texts.to_pylist()]
+        return pa.array(rows, pa.large_list(pa.large_string()))
+
+    def as_piece(self, word: str) -> str:
+        """The word as the options leave it; empty when they drop it."""
+        if word in self.reserved:
+            return word
+        options = self.options
+        if options.strip_whitespace:
+            word = word.strip(WHITESPACE)
+        if options.drop_whitespace and not word.strip(WHITESPACE):
+            return ""
+        if options.drop_punctuation and kind_of(word) is Kind.PUNCTUATION:
+            return ""
+        return word.lower() if options.lower and not self.lowers_first else word
+
+    @property
+    def drops_punctuation(self) -> bool:
+        return self.options.drop_punctuation
+
+    # The vocabulary
+
+    def count(self, texts: "Sequence[str] | pa.Array") -> Counter[str]:
+        """How often each piece occurs, in the order first seen. Counts of batches add up."""
+        with library_faults(f"{self.name} failed"):
+            pieces, index, _ = self._pieces_of_batch(pa.array(texts, pa.large_string()))
+        counts: Counter[str] = Counter()
+        for piece, count in zip(pieces, np.bincount(index).tolist(), strict=True):
+            counts[piece] = counts.get(piece, 0) + count
+        del counts[""]
+        return counts
+
+    def fit(self, texts: "Sequence[str] | pa.Array") -> None:
+        self.vocabulary = self.number(self.count(texts))
+
+    def number(self, counts: Counter[str]) -> Vocabulary:
+        return Vocabulary(numbered(self.ranked(counts), first_id=2), unknown_id=1)
+
+    def ranked(self, counts: Counter[str]) -> list[str]:
+        """The words that get an id: reserved tokens, then by count, ties in code point order."""
+        by_count = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
+        frequent = (word for word in by_count if counts[word] >= self.options.min_count)
+        words = list(dict.fromkeys(chain(self.reserved, frequent)))
+        return words[: self._room_for_words()]
+
+    def _room_for_words(self) -> int | None:
+        if self.options.max_size is None:
+            return None
+        if self.options.max_size < len(self.reserved) + 2:
+            raise WorkbenchError(
+                f"{self.name}: max_size leaves no room for the reserved tokens. "
+                f"Set it to {len(self.reserved) + 2} or more."
+            )
+        return self.options.max_size - 2
+
+    @property
+    def fitted(self) -> Vocabulary:
+        if self.vocabulary is None:
+            raise WorkbenchError(f"{self.name} has no vocabulary yet. Fit one with fit(texts).")
+        return self.vocabulary
+
+    @property
+    def vocab_size(self) -> int:
+        return self.fitted.size
+
+    @property
+    def specials(self) -> Specials:
+        return Specials(pad=PADDING_ID, unknown=self.fitted.unknown_id)
+
+    def piece(self, token_id: int) -> str:
+        return self.fitted.words.get(token_id, "")
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        self.fitted.save(folder / "vocabulary.json")
+        return {"vocabulary": str(folder / "vocabulary.json")}
+
+    def _ids(self, pieces: list[str]) -> Ints:
+        ids, unknown = self.fitted.ids, self.fitted.unknown_id or _DROPPED
+        return np.array([ids.get(p, unknown) if p else _DROPPED for p in pieces], np.int64)
+
+    # The two doors
+
+    def _encode(self, text: str, frame: Frame) -> Encoding:
+        trace = Trace.of(text).through(self._before_cutting)
+        spans = self._spans_and_reserved(trace.text)
+        found = [trace.text[start:end] for start, end in spans.tolist()]
+        words, index = _distinct(pa.array(found, pa.large_string()))
+        pieces = [self.as_piece(word) for word in words]
+        if self.options.strip_whitespace:
+            spans += np.array([self._margins(word) for word in words], int).reshape(-1, 2)[index]
+
+        kinds = np.array([Kind.SPECIAL if p in self.reserved else kind_of(p) for p in pieces], "u1")
+        ids = self._ids(pieces) if self.vocabulary else None
+        if ids is None:
+            kept = np.array([bool(piece) for piece in pieces], bool)[index]
+        else:
+            kinds[ids == self.fitted.unknown_id] = Kind.UNKNOWN
+            kept = ids[index] != _DROPPED
+        spans, index = spans[kept], index[kept]
+        first, last = trace.starts[spans[:, 0]], trace.ends[spans[:, 1] - 1]
+        offsets = byte_offsets(text)
+        return Encoding(
+            self.name,
+            text,
+            None if ids is None else ids[index],
+            offsets[first],
+            offsets[last],
+            kinds[index],
+            pieces,
+            index,
+            lost_spans(text, covered(first, last, len(text))),
+            self.drops_punctuation,
+        )
+
+    def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
+        pieces, index, bounds = self._pieces_of_batch(texts)
+        ids = self._ids(pieces).astype(np.int32)[index]
+        kept = ids != _DROPPED
+        return Ids(ids[kept], np.diff(bounds_of(kept.astype(np.int64))[bounds]))
+
+    def _decode(self, ids: list[int]) -> str:
+        options = self.options
+        has_spaces = self.keeps_whitespace and not (
+            options.strip_whitespace or options.drop_whitespace
+        )
+        return ("" if has_spaces else " ").join(map(self.piece, ids))
+
+    def _pieces_of_batch(self, texts: pa.Array) -> tuple[list[str], Ints, Ints]:
+        """The piece of each distinct word, which one each token is, and where rows start."""
+        rows = self.words_of_batch(texts)
+        words, index = _distinct(rows.flatten())
+        bounds = bounds_of(rows.value_lengths().to_numpy())
+        return [self.as_piece(word) for word in words], index, bounds
+
+    def _before_cutting(self, text: str) -> str:
+        return text.lower() if self.options.lower and self.lowers_first else text
+
+    def _margins(self, word: str) -> tuple[int, int]:
+        if word in self.reserved:
+            return 0, 0
+        return len(word) - len(word.lstrip(WHITESPACE)), len(word.rstrip(WHITESPACE)) - len(word)
+
+    # Reserved tokens
+
+    def reserved_by_priority(self) -> list[str]:
+        return sorted(self.reserved, key=len, reverse=True)
+
+    @cached_property
+    def _reserved_pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(re.escape, self.reserved_by_priority())))
+
+    def _sections(self, text: str) -> Iterator[tuple[int, int, int]]:
+        """The start and end of each run of plain text, and the end of the reserved token after."""
+        cursor = 0
+        for token in self._reserved_pattern.finditer(text) if self.reserved else ():
+            yield min(cursor, token.start()), *token.span()
+            cursor = token.end() + (self.absorbs_space and text.startswith(" ", token.end()))
+        yield cursor, len(text), len(text)
+
+    def _spans_and_reserved(self, text: str) -> Ints:
+        parts = []
+        for start, end, token_end in self._sections(text):
+            spans = self.spans(text[start:end])
+            if not isinstance(spans, np.ndarray):
+                spans = np.fromiter(chain.from_iterable(spans), np.int64)
+            parts += [spans.reshape(-1, 2) + start, np.array([[end, token_end]])]
+        return np.concatenate(parts[:-1])
+
+    def _words_and_reserved(self, text: str) -> list[str]:
+        if not self.reserved:
+            return self.words(text)
+        words = []
+        for start, end, token_end in self._sections(text):
+            words += [*self.words(text[start:end]), text[end:token_end]]
+        return words
+
+
+def locate(words: Iterable[str], text: str) -> Iterator[Span]:
+    """The ranges of words that a library cut from `text`, dropping only other characters."""
+    end = 0
+    for word in words:
+        start = text.index(word, end)
+        end = start + len(word)
+        yield start, end
+
+
+def _distinct(words: pa.Array) -> tuple[list[str], Ints]:
+    encoded = words.dictionary_encode()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
