@@ -35,7 +35,9 @@ def check_spans(encoding):
 
 def check_doors_agree(tokenizer, texts, frame=Frame()):  # noqa: B008
     encodings = [tokenizer.encode(text, frame=frame) for text in texts]
-    assert rows_of(tokenizer.encode_batch(texts, frame=frame)) == [e.ids.tolist() for e in encodings]
+    assert rows_of(tokenizer.encode_batch(texts, frame=frame)) == [
+        e.ids.tolist() for e in encodings
+    ]
     for encoding in encodings:
         check_spans(encoding)
         assert all(0 <= token_id < tokenizer.vocab_size for token_id in encoding.ids)

@@ -1,8 +1,11 @@
 """What every tokenizer offers: one door for a text, one for a batch."""
 
+import hashlib
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -60,12 +63,14 @@ class Step(NamedTuple):
 class Tokenizer(ABC):
     options_model: ClassVar[type[Options]] = Options
     libraries: ClassVar[tuple[str, ...]] = ()  # the distributions that decide its ids
+    releases_gil: ClassVar[bool] = False  # and can be shared by threads
 
     def __init__(self, argument: str, options: Any) -> None:
         """`argument` is what follows the colon in the SPEC, or the path."""
         self.name = self.origin = argument
         self.options = options
         self.notices: list[str] = []
+        self._argument = argument
 
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name}>"
@@ -109,9 +114,47 @@ class Tokenizer(ABC):
     def piece(self, token_id: int) -> str:
         """The vocabulary's spelling of an id; empty for an id that is not in use."""
 
+    def id_of(self, piece: str) -> int | None:
+        return next((n for n in range(self.vocab_size) if self.piece(n) == piece), None)
+
+    @property
+    @abstractmethod
+    def marker_ids(self) -> frozenset[int]:
+        """The ids of its control or reserved tokens."""
+
+    @property
+    def engine(self) -> str:
+        """What the bulk door runs on."""
+        return self.libraries[0] if self.libraries else "workbench"
+
+    def tf_encoder(self) -> Callable[[Any], Any]:
+        """For `Dataset.map`: from a batch of strings to a ragged tensor of content ids."""
+        from workbench.backends.tf_graph import in_graph, through_python
+
+        return in_graph(self) or through_python(self.encode_batch)
+
     def explain(self, text: str) -> list[Step]:
         """Why the text is cut as it is; empty where the library does not say."""
         return []
+
+    def definition(self) -> bytes:
+        """All that decides its ids, but for its class and `settings`."""
+        return self._argument.encode()
+
+    def settings(self) -> dict[str, Any]:
+        """The options that decide its ids and are no part of `definition`."""
+        return dict(self.options.chosen())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same tokenizer, whatever its name and wherever its files lie."""
+        settings = json.dumps(self.settings(), sort_keys=True).encode()
+        family = type(self).__name__.removesuffix("Hub").encode()
+        return hashlib.sha256(family + settings + self.definition()).hexdigest()
+
+    def serving_code(self, frame: Frame) -> str | None:
+        """Python that defines `content_ids(text)` from the saved files in `folder`, without us."""
+        return None
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write its files, and return what its config must say to load them from there."""

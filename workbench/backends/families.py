@@ -9,6 +9,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from workbench.backends.base import Tokenizer
+from workbench.confinement import allowed, allowed_folder
 from workbench.errors import WorkbenchError, did_you_mean, library_faults
 
 PLUGIN_GROUP = "workbench.tokenizers"
@@ -79,17 +80,17 @@ def family_of(spec: str) -> tuple[Family, str]:
 
 
 def _family_of_path(spec: str) -> tuple[Family, str]:
-    path = Path(spec).expanduser()
+    path = allowed(spec)
     kinds = ", ".join(family.usage for family in FILES)
     if (path / "config.cfg").is_file():
-        return named_families()["spacy"], str(path.resolve())
+        return named_families()["spacy"], str(allowed_folder(path).resolve())
     if path.is_dir():
         for family in FILES:
             found = [file for file in path.iterdir() if fnmatch(file.name.lower(), family.usage)]
             if len(found) > 1:
                 raise WorkbenchError(f"{spec} has several {family.usage} files. Name one of them.")
             if found:
-                return family, str(found[0])
+                return family, str(allowed(found[0]))
         raise WorkbenchError(f"{spec} holds no tokenizer. These are looked for: {kinds}.")
     if path.is_file():
         for family in FILES:

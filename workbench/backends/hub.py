@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from workbench.backends.huggingface_files import MAIN_FILES, SETTINGS_FILES, VOCABULARY_FILES
 from workbench.errors import WorkbenchError, did_you_mean, library_faults
 
 WELL_KNOWN = (
@@ -16,8 +17,6 @@ WELL_KNOWN = (
     "answerdotai/ModernBERT-base",
     "EleutherAI/pythia-70m",
 )
-_SETTINGS = {"tokenizer_config.json", "special_tokens_map.json", "config.json"}
-_OLDER_FILES = {"vocab.txt", "vocab.json", "merges.txt", "added_tokens.json"}
 _TIMEOUT_SECONDS = 4
 
 
@@ -34,13 +33,15 @@ def fetch(name: str) -> Path:
         except Exception as fault:
             return _cached_or_why_not(repo, revision or None, fault)
         present = {file.rfilename for file in model.siblings or []}
-        files = present & ({"tokenizer.json"} if "tokenizer.json" in present else _OLDER_FILES)
+        files = present & (
+            {"tokenizer.json"} if "tokenizer.json" in present else set(VOCABULARY_FILES)
+        )
         if not files:
             raise WorkbenchError(
                 f"hf:{name} has no tokenizer.json, vocab.txt or vocab.json. If it has a "
                 "SentencePiece .model or a .tiktoken file, download that and give its path."
             )
-        for file in sorted(files | present & {*_SETTINGS, "chat_template.jinja"}):
+        for file in sorted(files | present & set(SETTINGS_FILES)):
             path = hub.try_to_load_from_cache(repo, file, revision=revision or None)
             if not isinstance(path, str) or Path(path).parent.name != model.sha:
                 path = hub.hf_hub_download(repo, file, revision=revision or None)
@@ -50,7 +51,7 @@ def fetch(name: str) -> Path:
 def _cached_or_why_not(repo: str, revision: str | None, fault: Any) -> Path:
     from huggingface_hub import errors, try_to_load_from_cache
 
-    for file in ("tokenizer.json", "vocab.txt", "vocab.json"):
+    for file in MAIN_FILES:
         if isinstance(path := try_to_load_from_cache(repo, file, revision=revision), str):
             return Path(path).parent
     sign_in = "sign in with `hf auth login` or set HF_TOKEN"

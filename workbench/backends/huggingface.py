@@ -14,6 +14,7 @@ from workbench.backends import huggingface_files as files
 from workbench.backends.base import Frame, Ids, Specials, Step
 from workbench.backends.huggingface_pipeline import Pipeline, build
 from workbench.backends.subword import SubwordOptions, SubwordTokenizer, flatten
+from workbench.confinement import allowed
 from workbench.errors import WorkbenchError
 from workbench.tokens.trace import Trace
 
@@ -33,6 +34,7 @@ class HuggingFace(SubwordTokenizer):
     options_model = HuggingFaceOptions
     options: HuggingFaceOptions
     libraries = ("tokenizers",)
+    releases_gil = True
 
     def __init__(self, argument: str, options: HuggingFaceOptions) -> None:
         from tokenizers import Tokenizer
@@ -50,6 +52,8 @@ class HuggingFace(SubwordTokenizer):
         self.controls = {t.content: token_id for token_id, t in self._added.items() if t.special}
 
     def _find(self, argument: str) -> Path:
+        for name in files.FILES_BESIDE:
+            allowed(Path(argument).with_name(name))
         return Path(argument)
 
     def _switch_off_saved_settings(self) -> bool:
@@ -103,7 +107,7 @@ class HuggingFace(SubwordTokenizer):
 
     def _role(self, role: str) -> int | None:
         if token := self._settings[f"{role}_token"]:
-            return self._id_of(token)
+            return self.id_of(token)
         # config.json often keeps another model's numbers: believe it only for a special token.
         token_id = self._settings[f"{role}_token_id"]
         return token_id if token_id in list(self.controls.values()) else None
@@ -113,10 +117,10 @@ class HuggingFace(SubwordTokenizer):
             token_id: int | None = json.loads(self._definition)["model"].get("unk_id")
             return token_id
         token = self._tokenizer.model.unk_token
-        return self._id_of(token) if token else None
+        return self.id_of(token) if token else None
 
-    def _id_of(self, token: str) -> int | None:
-        token_id: int | None = self._tokenizer.token_to_id(token)
+    def id_of(self, piece: str) -> int | None:
+        token_id: int | None = self._tokenizer.token_to_id(piece)
         return token_id
 
     def ids_of(self, texts: list[str]) -> list[Any]:
@@ -130,7 +134,7 @@ class HuggingFace(SubwordTokenizer):
         return Ids(true_ids[ids.values], ids.lengths)
 
     def _needs_stand_ins(self, frame: Frame) -> bool:
-        return not self.options.parse_special and self._reads_controls(frame)
+        return not self.options.parse_special and self.reads_controls(frame)
 
     @cached_property
     def _stand_ins(self) -> tuple[Any, dict[int, str], Any]:
@@ -220,6 +224,20 @@ class HuggingFace(SubwordTokenizer):
         pieces = [self.piece(token_id) for token_id in self.ids_of([text])[0]]
         return [*steps, Step(f"model: {type(self._tokenizer.model).__name__}", pieces)]
 
+    def definition(self) -> bytes:
+        return self._definition.encode()
+
+    def serving_code(self, frame: Frame) -> str | None:
+        if self._needs_stand_ins(frame):
+            return None
+        return f"""from tokenizers import Tokenizer
+
+tokenizer = Tokenizer.from_file(f"{{folder}}/tokenizer.json")
+tokenizer.encode_special_tokens = {not self.options.parse_special}  # True: data stays text
+
+def content_ids(text):
+    return tokenizer.encode(text, add_special_tokens=False).ids"""
+
     def save(self, folder: Path) -> dict[str, Any]:
         (folder / "tokenizer.json").write_bytes(self._definition.encode())
         roles = {role: self._role(role) for role in files.ROLES}
@@ -228,7 +246,11 @@ class HuggingFace(SubwordTokenizer):
             "tokenizer_class": "PreTrainedTokenizerFast",
             "split_special_tokens": not self.options.parse_special,
             **{f"{role}_token": self.piece(id_) for role, id_ in roles.items() if id_ is not None},
-            **{k: v for k, v in self._settings.items() if k in ("chat_template", "model_max_length")},
+            **{
+                k: v
+                for k, v in self._settings.items()
+                if k in ("chat_template", "model_max_length")
+            },
         }
         (folder / "tokenizer_config.json").write_bytes(json.dumps(settings, indent=2).encode())
         baked_in = dict.fromkeys(["added_tokens", "pad_token", "lower"])
@@ -247,5 +269,13 @@ class HuggingFaceHub(HuggingFace):
         raise WorkbenchError(f"hf:{argument} has none of {', '.join(files.MAIN_FILES)}.")
 
 
-def _ids(tokenizer: Any, texts: list[str]) -> list[list[int]]:
-    return [row.ids for row in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+def _ids(tokenizer: Any, texts: list[str]) -> list[Any]:
+    """A few texts at a time: the library keeps a hundred bytes for each token."""
+    rows, start, size = list[Any](), 0, 0
+    for end, text in enumerate(texts, 1):
+        size += len(text)
+        if size >= 1 << 18 or end == len(texts):
+            encoded = tokenizer.encode_batch_fast(texts[start:end], add_special_tokens=False)
+            rows += [np.array(row.ids, np.int32) for row in encoded]
+            start, size = end, 0
+    return rows

@@ -7,6 +7,14 @@ from typing import Any
 from workbench.errors import WorkbenchError, library_faults
 
 MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")
+SETTINGS_FILES = (
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "config.json",
+    "chat_template.jinja",
+)
+VOCABULARY_FILES = ("vocab.txt", "vocab.json", "merges.txt", "added_tokens.json")
+FILES_BESIDE = (*SETTINGS_FILES, "merges.txt", "added_tokens.json")
 ROLES = ("bos", "eos", "pad", "unk", "cls", "sep", "mask")
 _ROBERTA_SPECIALS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
 # Other classes read the same files by rules of their own, which live in code.

@@ -1,7 +1,11 @@
 """`keras`: the ids of Keras' legacy text Tokenizer, with no need of TensorFlow."""
 
+import json
+import re
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -34,6 +38,26 @@ class Keras(WordTokenizer):
 
     def spans(self, text: str) -> Iterable[Span]:
         return locate(self.words(text), text)
+
+    def words_code(self) -> str:
+        return f"words = re.compile({'[^ ' + re.escape(self.options.filters) + ']+'!r}).findall"
+
+    @property
+    def is_capped(self) -> bool:
+        return super().is_capped or self.options.num_words is not None
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Also write what Keras' own `tokenizer_from_json` reads."""
+        options, ids = self.options, dict(self.fitted.ids)
+        if options.oov_token is not None and self.fitted.unknown_id:
+            ids[options.oov_token] = self.fitted.unknown_id
+        tables = {"word_index": ids, "index_word": {n: word for word, n in ids.items()}}
+        tables |= {name: {} for name in ("word_counts", "word_docs", "index_docs")}
+        config = options.model_dump(include={"filters", "lower", "oov_token"})
+        config |= {name: json.dumps(table) for name, table in tables.items()}
+        stored = json.dumps({"class_name": "Tokenizer", "config": config})
+        (folder / "keras_tokenizer.json").write_bytes(stored.encode())
+        return super().save(folder)
 
     @property
     def drops_punctuation(self) -> bool:

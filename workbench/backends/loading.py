@@ -1,14 +1,18 @@
 """From a SPEC with its options to a working tokenizer."""
 
+import threading
 import tomllib
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from pydantic import ConfigDict, Field
 
 from workbench.backends.base import Tokenizer
 from workbench.backends.families import family_of, is_path
+from workbench.confinement import allowed
 from workbench.errors import library_faults
 from workbench.options import Options
 
@@ -42,11 +46,13 @@ class TokenizerConfig(Options):
 
     def unbundled(self) -> "TokenizerConfig":
         """Where the SPEC is a bundle, the tokenizer that the bundle was made with."""
-        folder = Path(self.spec).expanduser()
-        if not is_path(self.spec) or not (folder / "manifest.json").is_file():
+        if (
+            not is_path(self.spec)
+            or not ((folder := allowed(self.spec)) / "manifest.json").is_file()
+        ):
             return self
         with library_faults(f"The bundle {self.spec} has no readable workbench.toml"):
-            stored = tomllib.loads((folder / "workbench.toml").read_text(encoding="utf-8"))
+            stored = tomllib.loads(allowed(folder / "workbench.toml").read_text(encoding="utf-8"))
             inner = self.parse(stored["tokenizers"][0], self.spec)
         moved = inner.with_paths(lambda path: str(folder.resolve() / path))
         return moved.but(name=self.label, **self.options)
@@ -73,3 +79,25 @@ class TokenizerConfig(Options):
 def load_tokenizer(spec: str | Path, **options: Any) -> Tokenizer:
     """Load a tokenizer by its SPEC, such as "spacy:en" or a path, with its family's options."""
     return TokenizerConfig.parse({"spec": str(spec), **options}, str(spec)).load()
+
+
+class Portable:
+    """A loaded tokenizer that pickles as its config, and is loaded once in each worker."""
+
+    def __init__(self, config: TokenizerConfig, tokenizer: Tokenizer) -> None:
+        self._config, self._key = config, uuid4().hex
+        self._local: Tokenizer | None = tokenizer
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_local": None}
+
+    def get(self) -> Tokenizer:
+        if self._local:
+            return self._local
+        # A cluster's worker has threads, which most tokenizers can't be shared by.
+        return _load_for(self._key, threading.get_ident(), self._config.model_dump_json())
+
+
+@lru_cache(maxsize=64)
+def _load_for(key: str, thread: int, config: str) -> Tokenizer:
+    return TokenizerConfig.model_validate_json(config).load()

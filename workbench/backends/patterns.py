@@ -21,6 +21,9 @@ class Whitespace(WordTokenizer):
     def words(self, text: str) -> list[str]:
         return self._word.findall(text)
 
+    def words_code(self) -> str:
+        return r"""words = re.compile(r"[\S\x1c-\x1f]+").findall"""
+
     def words_of_batch(self, texts: pa.Array) -> pa.Array:
         import pyarrow.compute as pc
 
@@ -40,6 +43,10 @@ class Regex(WordTokenizer):
     def spans(self, text: str) -> Iterable[Span]:
         return sorted(self._pattern.spans(text))  # the flag (?r) searches backwards
 
+    def words_code(self) -> str:
+        matches = f"regex.finditer({self._argument!r}, text)"
+        return f"import regex\nwords = lambda text: [match[0] for match in {matches}]"
+
 
 class Graphemes(WordTokenizer):
     libraries = ("regex",)
@@ -52,6 +59,9 @@ class Graphemes(WordTokenizer):
     def words(self, text: str) -> list[str]:
         return self._grapheme.findall(text)
 
+    def words_code(self) -> str:
+        return f"import regex\nwords = regex.compile({self._grapheme.pattern!r}).findall"
+
 
 class Words(WordTokenizer):
     libraries = ("regex",)
@@ -63,3 +73,6 @@ class Words(WordTokenizer):
 
     def words(self, text: str) -> list[str]:
         return self._boundary.split(text)
+
+    def words_code(self) -> str:
+        return f"import regex\nwords = regex.compile({self._boundary.pattern!r}).split"

@@ -13,6 +13,7 @@ from workbench.tokens.trace import Trace
 class SentencePiece(SubwordTokenizer):
     options_model = SubwordOptions
     libraries = ("sentencepiece",)
+    releases_gil = True
 
     def __init__(self, argument: str, options: SubwordOptions) -> None:
         import sentencepiece
@@ -79,6 +80,16 @@ class SentencePiece(SubwordTokenizer):
             Step("normalizer", [self._model.normalize(text)]),
             Step("model", self._model.encode_as_pieces(text)),
         ]
+
+    def definition(self) -> bytes:
+        return self._file
+
+    def serving_code(self, frame: Frame) -> str | None:
+        if self.reads_controls(frame):
+            return None
+        return """from sentencepiece import SentencePieceProcessor
+
+content_ids = SentencePieceProcessor(f"{folder}/tokenizer.model").encode"""
 
     def save(self, folder: Path) -> dict[str, Any]:
         path = folder / "tokenizer.model"

@@ -10,6 +10,7 @@ from pydantic import field_validator
 
 from workbench.backends.base import Step
 from workbench.backends.word import WordOptions, WordTokenizer, locate
+from workbench.confinement import allowed_folder
 from workbench.errors import WorkbenchError, did_you_mean
 from workbench.tokens import Ints
 
@@ -72,6 +73,17 @@ class Spacy(WordTokenizer):
         rules = self._tokenizer.explain(text) if self._has_rules else []
         return [Step(rule, [token]) for rule, token in rules]
 
+    def definition(self) -> bytes:
+        return self.nlp.lang.encode() + bytes(self._tokenizer.to_bytes(exclude=["vocab"]))
+
+    def words_code(self) -> str | None:
+        if not self._has_rules:
+            return None
+        return """import spacy
+
+nlp = spacy.load(f"{folder}/spacy")
+words = lambda text: [token.text for token in nlp.tokenizer(text)]"""
+
     def save(self, folder: Path) -> dict[str, Any]:
         self.nlp.to_disk(folder / "spacy")
         return super().save(folder) | ({} if self._is_language else {"spec": str(folder / "spacy")})
@@ -108,7 +120,7 @@ def _load(name: str) -> Any:
         return spacy.blank(name)
     if name in installed:
         meta = spacy.util.get_model_meta(spacy.util.get_package_path(name))
-    elif Path(name, "config.cfg").is_file():
+    elif (allowed_folder(name) / "config.cfg").is_file():
         meta = spacy.util.get_model_meta(name)
     else:
         choices = [*_languages(), *installed]

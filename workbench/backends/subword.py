@@ -50,10 +50,10 @@ class SubwordTokenizer(Tokenizer):
     def kind(self, token_id: int) -> Kind:
         if token_id == self.specials.unknown:
             return Kind.UNKNOWN
-        return Kind.SPECIAL if token_id in self._control_ids else kind_of(self.surface(token_id))
+        return Kind.SPECIAL if token_id in self.marker_ids else kind_of(self.surface(token_id))
 
     @cached_property
-    def _control_ids(self) -> frozenset[int]:
+    def marker_ids(self) -> frozenset[int]:
         return frozenset(self.controls.values())
 
     def _decode(self, ids: list[int]) -> str:
@@ -73,7 +73,7 @@ class SubwordTokenizer(Tokenizer):
         return Encoding(self.name, text, ids, starts, ends, kinds, pieces, index, lost)
 
     def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
-        if not self._reads_controls(frame):
+        if not self.reads_controls(frame):
             return flatten(self.ids_of(texts.to_pylist()))
         return flatten([self._ids_with_controls(text, frame) for text in texts.to_pylist()])
 
@@ -83,10 +83,15 @@ class SubwordTokenizer(Tokenizer):
             ids.extend([section] if isinstance(section, int) else self.ids_of([section])[0])
         return ids
 
-    def _reads_controls(self, frame: Frame) -> bool:
-        if not self.controls:
-            return False
-        return self.options.parse_special or any(map(self._control_pattern.search, frame))
+    def reads_controls(self, frame: Frame) -> bool:
+        return bool(self.controls) and (self.options.parse_special or any(map(self.spelled, frame)))
+
+    def spelled(self, text: str) -> list[str]:
+        """The special tokens that the text spells."""
+        return self._control_pattern.findall(text) if self.controls else []
+
+    def settings(self) -> dict[str, Any]:
+        return {"parse_special": True} if self.options.chosen().get("parse_special") else {}
 
     @cached_property
     def _control_pattern(self) -> re.Pattern[str]:
@@ -96,7 +101,7 @@ class SubwordTokenizer(Tokenizer):
     def _sections(self, text: str, frame: Frame) -> Iterator[str | int]:
         """Runs of plain text, and the ids of the control tokens between them."""
         cursor = 0
-        if self._reads_controls(frame):
+        if self.reads_controls(frame):
             prefix, _, suffix = (text, "", "") if self.options.parse_special else frame.cut(text)
             for start, end in [(0, len(prefix)), (len(text) - len(suffix), len(text))]:
                 for control in self._control_pattern.finditer(text, start, end):

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from workbench.backends.base import Specials
+from workbench.backends.base import Frame, Specials
 from workbench.backends.subword import SubwordTokenizer
 from workbench.backends.vocabulary import Vocabulary, numbered
 from workbench.backends.word import Span, WordOptions, WordTokenizer, locate
@@ -64,6 +64,10 @@ class Tfds(WordTokenizer):
     def spans(self, text: str) -> Iterable[Span]:
         return locate(self.words(text), text)
 
+    def words_code(self) -> str:
+        pattern = r"\w+" if self.options.alphanum_only else r"\w+|\W+"
+        return f'words = re.compile(r"{pattern}").findall'
+
     def reserved_by_priority(self) -> list[str]:
         return self.reserved  # TFDS tries them in the order given
 
@@ -114,6 +118,15 @@ class TfdsSubwords(SubwordTokenizer):
         if token_id < len(self._subwords):
             return self._subwords[token_id]
         return bytes([token_id - len(self._subwords)]).decode(errors="backslashreplace")
+
+    def definition(self) -> bytes:
+        return self._file
+
+    def serving_code(self, frame: Frame) -> str:
+        return """import tensorflow_datasets as tfds  # this class needs TensorFlow
+
+encoder = tfds.deprecated.text.SubwordTextEncoder.load_from_file(f"{folder}/tokenizer")
+content_ids = encoder.encode"""
 
     def save(self, folder: Path) -> dict[str, Any]:
         path = folder / "tokenizer.subwords"

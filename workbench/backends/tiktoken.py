@@ -8,8 +8,9 @@ from unittest.mock import patch
 
 import regex
 
-from workbench.backends.base import Specials, Step
+from workbench.backends.base import Frame, Specials, Step
 from workbench.backends.subword import SubwordOptions, SubwordTokenizer
+from workbench.confinement import allowed
 from workbench.errors import WorkbenchError, did_you_mean, library_faults
 
 
@@ -23,11 +24,12 @@ class TiktokenOptions(SubwordOptions):
 class Tiktoken(SubwordTokenizer):
     options_model = TiktokenOptions
     libraries = ("tiktoken",)
+    releases_gil = True
 
     def __init__(self, argument: str, options: TiktokenOptions) -> None:
         super().__init__(argument, options)
         is_file = argument.lower().endswith(".tiktoken")
-        self._encoding = _from_file(Path(argument), options) if is_file else _by_name(argument)
+        self._encoding = _from_file(allowed(argument), options) if is_file else _by_name(argument)
         if not is_file and (options.pattern or options.special_tokens):
             raise WorkbenchError(f"tiktoken:{argument} has its own pattern and special tokens.")
         self.controls = dict(self._encoding._special_tokens)
@@ -58,10 +60,35 @@ class Tiktoken(SubwordTokenizer):
             Step("merges", [self.piece(token_id) for token_id in self.ids_of([text])[0]]),
         ]
 
+    def _rank_file(self) -> bytes:
+        ranks = sorted(self._encoding._mergeable_ranks.items(), key=lambda entry: entry[1])
+        return b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in ranks)
+
+    def definition(self) -> bytes:
+        rules = self._encoding._pat_str, sorted(self.controls.items())
+        return repr(rules).encode() + self._rank_file()
+
+    def serving_code(self, frame: Frame) -> str | None:
+        if self.reads_controls(frame) and not self.options.parse_special:
+            return None
+        allowed = '"all"' if self.options.parse_special else "set()"
+        return f"""import base64
+import tiktoken
+
+lines = map(str.split, open(f"{{folder}}/tokenizer.tiktoken"))
+tokenizer = tiktoken.Encoding(
+    "bundle",
+    pat_str={self._encoding._pat_str!r},
+    mergeable_ranks={{base64.b64decode(token): int(rank) for token, rank in lines}},
+    special_tokens={self.controls!r},
+)
+
+def content_ids(text):
+    return tokenizer.encode(text, allowed_special={allowed}, disallowed_special=())"""
+
     def save(self, folder: Path) -> dict[str, Any]:
         path = folder / "tokenizer.tiktoken"
-        ranks = sorted(self._encoding._mergeable_ranks.items(), key=lambda entry: entry[1])
-        path.write_bytes(b"".join(b"%s %d\n" % (base64.b64encode(t), rank) for t, rank in ranks))
+        path.write_bytes(self._rank_file())
         pattern = self._encoding._pat_str
         return {"spec": str(path), "pattern": pattern, "special_tokens": self.controls}
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.backends.base import Frame
 from workbench.backends.subword import SubwordTokenizer
 from workbench.tokens.spans import code_points
 
@@ -18,6 +19,9 @@ class Bytes(SubwordTokenizer):
     def surface(self, token_id: int) -> bytes:
         return bytes([token_id])
 
+    def serving_code(self, frame: Frame) -> str:
+        return "def content_ids(text):\n    return list(text.encode())"
+
 
 class Chars(SubwordTokenizer):
     vocab_size = sys.maxunicode + 1
@@ -27,3 +31,6 @@ class Chars(SubwordTokenizer):
 
     def surface(self, token_id: int) -> bytes:
         return chr(token_id).encode(errors="surrogatepass")
+
+    def serving_code(self, frame: Frame) -> str:
+        return "def content_ids(text):\n    return list(map(ord, text))"

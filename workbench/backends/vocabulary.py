@@ -5,13 +5,43 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from workbench.errors import WorkbenchError, library_faults
+from workbench.tokens.spans import Ints, Mask
 
 FORMAT_VERSION = 1
 PADDING_ID = 0
+DROPPED = -1
+
+
+class Cut(NamedTuple):
+    """Many texts cut into words that have no ids yet: token `i` is `pieces[index[i]]`."""
+
+    pieces: list[str]
+    index: NDArray[np.int32]
+    lengths: Ints
+
+    def counts(self, rows: Mask | None = None) -> Counter[str]:
+        """How often each piece occurs in those rows, in the order first seen."""
+        index = self.index if rows is None else self.index[np.repeat(rows, self.lengths)]
+        seen = pa.array(index).value_counts()
+        counts: Counter[str] = Counter()
+        for position, count in zip(
+            *(column.to_numpy().tolist() for column in seen.flatten()), strict=True
+        ):
+            piece = self.pieces[position]
+            counts[piece] = counts.get(piece, 0) + count
+        return counts
+
+
+def distinct(words: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
+    encoded = words.dictionary_encode()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
 
 @dataclass(frozen=True)
@@ -29,6 +59,17 @@ class Vocabulary:
     def words(self) -> dict[int | None, str]:
         roles = {PADDING_ID: "<pad>", self.unknown_id: "<unk>"}
         return roles | {token_id: word for word, token_id in self.ids.items()}
+
+    def look_up(self, pieces: list[str]) -> NDArray[np.int32]:
+        ids, unknown = self.ids, self.unknown_id or DROPPED
+        return np.array(
+            [ids.get(piece, unknown) if piece else DROPPED for piece in pieces], np.int32
+        )
+
+    def extended(self, words: list[str]) -> "Vocabulary":
+        """With the new ones among `words` numbered after all that there are."""
+        new = [word for word in words if word not in self.ids]
+        return Vocabulary(self.ids | numbered(new, self.size), self.unknown_id)
 
     def save(self, path: Path) -> None:
         stored = {"version": FORMAT_VERSION, "unknown_id": self.unknown_id, "ids": self.ids}

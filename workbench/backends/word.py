@@ -14,7 +14,10 @@ import pyarrow as pa
 from pydantic import Field
 
 from workbench.backends.base import Frame, Ids, Specials, Tokenizer
-from workbench.backends.vocabulary import PADDING_ID, Vocabulary, numbered
+from workbench.backends.vocabulary import DROPPED, PADDING_ID, Cut, Vocabulary, distinct, numbered
+from workbench.backends.word_serving import word_serving_code
+from workbench.confinement import allowed
+from workbench.data.columns import row_sums
 from workbench.errors import WorkbenchError, library_faults
 from workbench.options import Options
 from workbench.tokens import WHITESPACE, Encoding, Ints, Kind, kind_of
@@ -22,7 +25,6 @@ from workbench.tokens.spans import bounds_of, byte_offsets, covered, lost_spans
 from workbench.tokens.trace import Trace
 
 Span = tuple[int, int]
-_DROPPED = -1
 
 
 class WordOptions(Options):
@@ -55,7 +57,9 @@ class WordTokenizer(Tokenizer):
 
     def __init__(self, argument: str, options: WordOptions) -> None:
         super().__init__(argument, options)
-        self.vocabulary = Vocabulary.load(Path(options.vocabulary)) if options.vocabulary else None
+        self.vocabulary = (
+            Vocabulary.load(allowed(options.vocabulary)) if options.vocabulary else None
+        )
         self.reserved = list(dict.fromkeys(map(self._before_cutting, options.reserved_tokens)))
 
     @abstractmethod
@@ -92,13 +96,7 @@ class WordTokenizer(Tokenizer):
 
     def count(self, texts: "Sequence[str] | pa.Array") -> Counter[str]:
         """How often each piece occurs, in the order first seen. Counts of batches add up."""
-        with library_faults(f"{self.name} failed"):
-            pieces, index, _ = self._pieces_of_batch(pa.array(texts, pa.large_string()))
-        counts: Counter[str] = Counter()
-        for piece, count in zip(pieces, np.bincount(index).tolist(), strict=True):
-            counts[piece] = counts.get(piece, 0) + count
-        del counts[""]
-        return counts
+        return self.cut_batch(texts).counts()
 
     def fit(self, texts: "Sequence[str] | pa.Array") -> None:
         self.vocabulary = self.number(self.count(texts))
@@ -144,9 +142,26 @@ class WordTokenizer(Tokenizer):
         self.fitted.save(folder / "vocabulary.json")
         return {"vocabulary": str(folder / "vocabulary.json")}
 
-    def _ids(self, pieces: list[str]) -> Ints:
-        ids, unknown = self.fitted.ids, self.fitted.unknown_id or _DROPPED
-        return np.array([ids.get(p, unknown) if p else _DROPPED for p in pieces], np.int64)
+    @property
+    def marker_ids(self) -> frozenset[int]:
+        return frozenset(self.fitted.ids[t] for t in self.reserved if t in self.fitted.ids)
+
+    def id_of(self, piece: str) -> int | None:
+        return self.fitted.ids.get(piece)
+
+    @property
+    def is_capped(self) -> bool:
+        return self.options.max_size is not None
+
+    def settings(self) -> dict[str, Any]:
+        return {key: value for key, value in super().settings().items() if key != "vocabulary"}
+
+    def words_code(self) -> str | None:
+        """Python that defines `words(text)` without us."""
+        return None
+
+    def serving_code(self, frame: Frame) -> str | None:
+        return word_serving_code(self)
 
     # The two doors
 
@@ -154,19 +169,19 @@ class WordTokenizer(Tokenizer):
         trace = Trace.of(text).through(self._before_cutting)
         spans = self._spans_and_reserved(trace.text)
         found = [trace.text[start:end] for start, end in spans.tolist()]
-        words, index = _distinct(pa.array(found, pa.large_string()))
+        words, index = distinct(pa.array(found, pa.large_string()))
         pieces = [self.as_piece(word) for word in words]
         if self.options.strip_whitespace:
             spans += np.array([self._margins(word) for word in words], int).reshape(-1, 2)[index]
 
         kinds = np.array([Kind.SPECIAL if p in self.reserved else kind_of(p) for p in pieces], "u1")
-        ids = self._ids(pieces) if self.vocabulary else None
+        ids = self.fitted.look_up(pieces).astype(np.int64) if self.vocabulary else None
         if ids is None:
             kept = np.array([bool(piece) for piece in pieces], bool)[index]
         else:
             kinds[ids == self.fitted.unknown_id] = Kind.UNKNOWN
-            kept = ids[index] != _DROPPED
-        spans, index = spans[kept], index[kept]
+            kept = ids[index] != DROPPED
+        spans, index = spans[kept], index[kept].astype(np.int64)
         first, last = trace.starts[spans[:, 0]], trace.ends[spans[:, 1] - 1]
         offsets = byte_offsets(text)
         return Encoding(
@@ -183,10 +198,18 @@ class WordTokenizer(Tokenizer):
         )
 
     def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
-        pieces, index, bounds = self._pieces_of_batch(texts)
-        ids = self._ids(pieces).astype(np.int32)[index]
-        kept = ids != _DROPPED
-        return Ids(ids[kept], np.diff(bounds_of(kept.astype(np.int64))[bounds]))
+        cut = self.cut_batch(texts)
+        ids = self.fitted.look_up(cut.pieces)[cut.index]
+        return Ids(ids[ids != DROPPED], row_sums(ids != DROPPED, bounds_of(cut.lengths)))
+
+    def cut_batch(self, texts: "Sequence[str] | pa.Array") -> Cut:
+        """The bulk door as far as it goes without a vocabulary."""
+        with library_faults(f"{self.name} failed"):
+            rows = self.words_of_batch(pa.array(texts, pa.large_string()))
+        words, index = distinct(rows.flatten())
+        pieces = list(map(self.as_piece, words))
+        kept = np.fromiter(map(bool, pieces), bool, len(pieces))[index]
+        return Cut(pieces, index[kept], row_sums(kept, bounds_of(rows.value_lengths().to_numpy())))
 
     def _decode(self, ids: list[int]) -> str:
         options = self.options
@@ -194,13 +217,6 @@ class WordTokenizer(Tokenizer):
             options.strip_whitespace or options.drop_whitespace
         )
         return ("" if has_spaces else " ").join(map(self.piece, ids))
-
-    def _pieces_of_batch(self, texts: pa.Array) -> tuple[list[str], Ints, Ints]:
-        """The piece of each distinct word, which one each token is, and where rows start."""
-        rows = self.words_of_batch(texts)
-        words, index = _distinct(rows.flatten())
-        bounds = bounds_of(rows.value_lengths().to_numpy())
-        return [self.as_piece(word) for word in words], index, bounds
 
     def _before_cutting(self, text: str) -> str:
         return text.lower() if self.options.lower and self.lowers_first else text
@@ -252,8 +268,3 @@ def locate(words: Iterable[str], text: str) -> Iterator[Span]:
         start = text.index(word, end)
         end = start + len(word)
         yield start, end
-
-
-def _distinct(words: pa.Array) -> tuple[list[str], Ints]:
-    encoded = words.dictionary_encode()
-    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)

@@ -1,0 +1,80 @@
+"""The Python API. DATA is a source, as on the command line, or a Config.
+
+Further keywords are the options of the config's tables, by their names. A tokenizer is a SPEC, or
+a dict with "spec" and its options. Notices go to the logger "workbench".
+"""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from workbench.backends import load_tokenizer, training
+from workbench.bundle import verifying
+from workbench.bundle.exporting import Export
+from workbench.bundle.reading import Bundle
+from workbench.config import Config
+from workbench.data import Dataset, Record
+from workbench.errors import WorkbenchError
+from workbench.execution import Workers
+
+__all__ = [
+    "Config",
+    "WorkbenchError",
+    "export",
+    "load_tokenizer",
+    "open_bundle",
+    "records",
+    "train",
+    "verify",
+]
+
+Data = str | Path | Config
+TokenizerLike = str | Path | dict[str, Any]
+_tell = logging.getLogger("workbench").warning
+
+
+def records(data: Data, **options: Any) -> Iterator[Record]:
+    """Each record's number, prepared text and other fields, read as they are asked for."""
+    dataset = Dataset(Config.of(data, **options).data)
+    yield from dataset
+    for notice in dataset.notices():
+        _tell("%s", notice)
+
+
+def export(
+    data: Data,
+    tokenizer: TokenizerLike | None,
+    output: str | Path,
+    *,
+    overwrite: bool = False,
+    append: bool = False,
+    restart: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Bundle:
+    """Encode all the data into a bundle. With a Config, None stands for its own choice."""
+    config = Config.of(data, [tokenizer] if tokenizer else [], **options)
+    job = Export(config, Path(output), overwrite, append, restart, Workers(workers, scheduler))
+    job.on_notice = lambda notice: _tell("%s", notice)
+    return job.run()
+
+
+def open_bundle(path: str | Path, split: str | None = None) -> Bundle:
+    """One split of a bundle: by default train, or else the first."""
+    return Bundle(path, split)
+
+
+def verify(path: str | Path, *, full: bool = False) -> verifying.Verification:
+    """True if all is well; otherwise its `problems` say what is not."""
+    return verifying.verify(Path(path), full=full)
+
+
+def train(data: Data, output: str | Path, **options: Any) -> training.Trained:
+    """Train a tokenizer into a new folder, which then serves as a SPEC."""
+    own = {
+        key: options.pop(key) for key in list(options) if key in training.TrainOptions.model_fields
+    }
+    dataset = Dataset(Config.of(data, **options).data)
+    return training.train(dataset, training.TrainOptions.parse(own, "train"), Path(output))

@@ -1,0 +1,92 @@
+"""Adding records to a store: only with the same tokenizer and options, and never renumbering.
+
+The store is appended to in a copy, which replaces it whole, so it is never seen half changed.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from workbench.backends import WordTokenizer
+from workbench.backends.vocabulary import Vocabulary
+from workbench.bundle.columns import Kept
+from workbench.bundle.describing import Inputs
+from workbench.bundle.manifest import Manifest, sha256_of
+from workbench.bundle.plan import Plan
+from workbench.bundle.shards import Staged
+from workbench.bundle.splits import count_train_words
+from workbench.config import Config
+from workbench.errors import WorkbenchError
+from workbench.formats.base import RECORD
+
+
+def continuing(config: Config, earlier: Manifest) -> Config:
+    """The format is the store's, unless another is asked for."""
+    if "format" in config.export.chosen():
+        return config
+    return config.but(export=config.export.but(format=earlier.format))
+
+
+def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
+    def refuse(why: str) -> WorkbenchError:
+        return WorkbenchError(f"Can't append to {store}: {why}")
+
+    tokenizer = plan.tokenizer
+    if tokenizer.fingerprint != earlier.tokenizer.fingerprint or (
+        isinstance(tokenizer, WordTokenizer)
+        and tokenizer.vocabulary not in (None, _stored_vocabulary(store))
+    ):
+        raise refuse(
+            f"it was made with another tokenizer or other options ({earlier.tokenizer.name}). "
+            f"To use its own, give -t {store}."
+        )
+    theirs = {**earlier.options.model_dump(), "preparation": list(earlier.preparations.values())}
+    ours = {
+        **plan.options.model_dump(),
+        "preparation": list(plan.dataset.selection.preparations.values()),
+    }
+    theirs["columns"], ours["columns"] = (
+        list(earlier.id_columns),
+        [names.ids for names in plan.columns],
+    )
+    theirs["kept fields"] = [field.name for field in kept_fields(earlier).fields]
+    ours["kept fields"] = list(plan.kept.values())
+    for option, value in theirs.items():
+        if ours[option] != value:
+            raise refuse(f"it was made with {option} = {value}, not {ours[option]}.")
+
+    source = plan.config.data
+    for run in earlier.inputs:
+        stored = {digest: name for name, digest in run.files.items()}
+        same_part = run.data.get("table") == source.table
+        if repeated := [
+            name for name, digest in inputs.hashes().items() if digest in stored and same_part
+        ]:
+            raise refuse(f"{repeated[0]} is in it already.")
+        if (
+            not run.files
+            and same_part
+            and (run.data["source"], run.data.get("split")) == (source.source, source.split)
+        ):
+            raise refuse(f"{source.source} is in it already.")
+    for name, digest in earlier.files.items():
+        if name != "README.md" and sha256_of(store / name) != digest:
+            raise refuse(f"{name} was changed or damaged after it was written.")
+
+
+def kept_fields(earlier: Manifest) -> Kept:
+    schema = earlier.layout.schema
+    after_ours = schema.get_field_index(RECORD) + 1 or len(schema)
+    return Kept(tuple(schema)[after_ours:])
+
+
+def extend_vocabulary(plan: Plan, shards: Iterable[Staged], earlier: Manifest, store: Path) -> None:
+    tokenizer = plan.tokenizer
+    assert isinstance(tokenizer, WordTokenizer)
+    tokenizer.vocabulary = _stored_vocabulary(store)
+    if earlier.tokenizer.vocabulary_grows:
+        counts = count_train_words(plan, shards, required=False)
+        tokenizer.vocabulary = tokenizer.fitted.extended(tokenizer.ranked(counts))
+
+
+def _stored_vocabulary(store: Path) -> Vocabulary:
+    return Vocabulary.load(store / "tokenizer" / "vocabulary.json")

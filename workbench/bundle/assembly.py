@@ -1,0 +1,146 @@
+"""The ordered last step: staged shards become the rows of each split."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.backends import WordTokenizer
+from workbench.backends.vocabulary import DROPPED
+from workbench.bundle.columns import Kept, layout_of
+from workbench.bundle.plan import Plan
+from workbench.bundle.sequences import Packer, Sequences
+from workbench.bundle.shards import Encoded, Staged
+from workbench.bundle.splits import split_of_each
+from workbench.comparison.losses import Losses, vocabulary_losses
+from workbench.data.columns import as_lists, from_lists
+from workbench.formats import ExportOptions, Layout
+from workbench.formats.base import RECORD
+from workbench.tokens import Ints
+
+
+class Assembly:
+    def __init__(
+        self,
+        plan: Plan,
+        kept: Kept,
+        options: ExportOptions | None = None,
+        layout: Layout | None = None,
+    ) -> None:
+        self._plan, self._kept, self._options = plan, kept, options or plan.options
+        self._packers: dict[str, Packer] = defaultdict(
+            lambda: Packer(self._options.max_length or 1)
+        )
+        self._counts: Counter[str] = Counter()
+        self.losses = Losses()
+        self.layout = layout or layout_of(plan, kept)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """What became of the records and tokens so far."""
+        remainder = sum(packer.remainder for packer in self._packers.values())
+        names = ("empty_records", "dropped_records", "truncated_records", "split_records")
+        return {
+            **{name: self._counts[name] for name in (*names, "tokens_cut")},
+            "tokens_left_over_from_packing": remainder,
+            "unknown_tokens": self.losses.unknown.count,
+            "lost_characters": self.losses.lost.count,
+            "dropped_punctuation": self.losses.dropped_punctuation.count,
+        }
+
+    def rows(self, staged: Staged) -> Iterator[tuple[str, pa.RecordBatch]]:
+        encoded = staged.load()
+        records = encoded.table["record"].to_numpy() + staged.first_record
+        self.losses += encoded.losses.shifted(staged.first_record)
+        content = self._content(encoded, records)
+        self._counts["empty_records"] += int((sum(field.lengths for field in content) == 0).sum())
+        fields = [self._framed(field, encoded, number) for number, field in enumerate(content)]
+        for split, chosen in split_of_each(self._plan, encoded, records).items():
+            own, source = [field.rows(chosen) for field in fields], np.flatnonzero(chosen)
+            if self._options.overflow == "pack":
+                packed, starting = self._packers[split].add(own[0], records[source])
+                yield split, self._batch([packed], starting, encoded, source)
+            else:
+                own, row = self._within_length(own)
+                yield split, self._batch(own, records[source[row]], encoded, source[row])
+
+    def _content(self, encoded: Encoded, records: Ints) -> list[Sequences]:
+        tokenizer, numbers = self._plan.tokenizer, range(len(self._plan.fields))
+        fields = []
+        cuts = [encoded.cut(n) for n in numbers] if isinstance(tokenizer, WordTokenizer) else []
+        for number in numbers:
+            values: dict[str, Any] = {}
+            if isinstance(tokenizer, WordTokenizer):
+                pieces, index, lengths = cuts[number]
+                values["ids"] = tokenizer.fitted.look_up(pieces)[index]
+            else:
+                values["ids"], lengths = encoded.ids(number)
+            if self._options.pieces:
+                if not cuts:
+                    used, index = np.unique(values["ids"], return_inverse=True)
+                    pieces = list(map(tokenizer.piece, used.tolist()))
+                values["pieces"] = np.array(pieces, object)[index]
+            for name in ("starts", "ends") if self._options.offsets else ():
+                values[name] = from_lists(encoded.table[f"{name}{number}"])[0]
+            fields.append(Sequences(values, lengths))
+        lacking = tokenizer.specials.unknown or DROPPED
+        if isinstance(tokenizer, WordTokenizer) and any(lacking in f.values["ids"] for f in fields):
+            self.losses += vocabulary_losses(tokenizer, cuts, records)
+            fields = [field.tokens_where(field.values["ids"] != DROPPED) for field in fields]
+        return fields
+
+    def _framed(self, field: Sequences, encoded: Encoded, number: int) -> Sequences:
+        before, after = self._plan.markers
+        ids = [*before, *after]
+        markers = {
+            "ids": np.array(ids, np.int32),
+            "pieces": np.array(list(map(self._plan.tokenizer.piece, ids)), object),
+        }
+        if self._options.offsets:  # a marker has no width, at the start or at the end of the text
+            size = encoded.table[f"bytes{number}"].to_numpy()
+            markers["starts"] = markers["ends"] = np.outer(size, np.arange(len(ids)) >= len(before))
+        return field.framed(markers, len(before))
+
+    def _within_length(self, fields: list[Sequences]) -> tuple[list[Sequences], Ints]:
+        """The rows as the overflow option leaves them, and which row each one came from."""
+        options, row = self._options, np.arange(len(fields[0]))
+        if options.max_length is None:
+            return fields, row
+        too_long = np.any([field.lengths > options.max_length for field in fields], axis=0)
+        tokens = sum(field.tokens for field in fields)
+        if options.overflow == "drop":
+            fields, row = [field.rows(~too_long) for field in fields], row[~too_long]
+        else:
+            stride = options.stride if options.overflow == "split" else None
+            cut = [f.windows(*self._ends_to_keep(f), options.max_length, stride) for f in fields]
+            fields, row = [windows for windows, _ in cut], cut[0][1]
+        fate = {"drop": "dropped", "truncate": "truncated"}.get(str(options.overflow), "split")
+        self._counts[f"{fate}_records"] += int(too_long.sum())
+        self._counts["tokens_cut"] += max(0, tokens - sum(field.tokens for field in fields))
+        return fields, row
+
+    def _ends_to_keep(self, field: Sequences) -> tuple[Ints, Ints]:
+        """The markers that were added, or else one that the record has of its own, as <end>."""
+        markers = list(self._plan.tokenizer.marker_ids)
+        head, tail = (
+            np.maximum(len(added), np.isin(edge, markers))
+            for added, edge in zip(self._plan.markers, field.edge_ids(), strict=True)
+        )
+        return head, np.minimum(tail, field.lengths - head)
+
+    def _batch(
+        self, fields: list[Sequences], records: Ints, encoded: Encoded, source: Ints
+    ) -> pa.RecordBatch:
+        columns = {RECORD: pa.array(records)}
+        for number, (field, names) in enumerate(zip(fields, self._plan.columns, strict=True)):
+            for part, values in field.values.items():
+                typed = pa.array(values, pa.large_string() if part == "pieces" else pa.int32())
+                columns[getattr(names, part)] = as_lists(typed, field.lengths)
+            if self._options.text:
+                columns[names.text] = encoded.table[f"text{number}"].take(source)
+        columns |= {name: column.take(source) for name, column in self._kept.columns(encoded)}
+        return pa.record_batch(
+            [columns[name] for name in self.layout.schema.names], self.layout.schema
+        )

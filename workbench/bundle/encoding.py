@@ -1,0 +1,45 @@
+"""Run a plan's shards on the workers, and take the results in the source's order."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+from workbench.backends import TokenizerConfig
+from workbench.backends.loading import Portable
+from workbench.bundle.plan import Plan
+from workbench.bundle.shards import Encoder, Staged
+from workbench.errors import WorkbenchError
+from workbench.execution import Workers
+from workbench.progress import OnProgress
+
+
+def encoder_for(plan: Plan, entry: TokenizerConfig, folder: Path | None) -> Encoder:
+    """`entry` is how another process loads the plan's tokenizer."""
+    return Encoder(
+        Portable(entry, plan.tokenizer),
+        plan.frames,
+        tuple(plan.kept),
+        plan.split_field,
+        plan.options.offsets,
+        plan.options.text,
+        plan.config.data.skip_bad_rows,
+        folder,
+    )
+
+
+def encode_all(
+    plan: Plan, encoder: Encoder, workers: Workers, on_progress: OnProgress, first_record: int = 0
+) -> Generator[Staged, None, None]:
+    ledger = plan.dataset.new_pass()
+    shards = enumerate(plan.dataset.shards(tuple(filter(None, [*plan.kept, plan.split_field]))))
+    releases_gil = plan.tokenizer.releases_gil and not plan.options.offsets
+    for staged in workers.map(encoder, shards, releases_gil=releases_gil):
+        start = ledger.add(staged.receipt)
+        if staged.failure:
+            number, fault = staged.failure
+            raise WorkbenchError(f"Record {start + number}, in {staged.receipt.origin}: {fault}")
+        on_progress(ledger.progress("Resuming" if staged.was_staged else "Encoding"))
+        if staged.where:
+            staged.first_record = first_record + start
+            yield staged
+    if not ledger.kept:
+        raise WorkbenchError(f"None of the {ledger.records:,} records passes the filters.")

@@ -1,0 +1,179 @@
+"""The export, from a config to a published bundle."""
+
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from workbench.backends import WordTokenizer
+from workbench.bundle import appending
+from workbench.bundle.assembly import Assembly
+from workbench.bundle.columns import Kept
+from workbench.bundle.describing import Inputs, write_descriptions
+from workbench.bundle.encoding import encode_all, encoder_for
+from workbench.bundle.forecast import forecast
+from workbench.bundle.manifest import FILE_NAME, Manifest, Size, versions_of
+from workbench.bundle.plan import Plan
+from workbench.bundle.reading import Bundle
+from workbench.bundle.shards import InputChangedError, Staged
+from workbench.bundle.splits import count_train_words
+from workbench.bundle.staging import Staging
+from workbench.config import Config
+from workbench.confinement import allowed
+from workbench.errors import UsageError, WorkbenchError
+from workbench.execution import Workers
+from workbench.formats import Format
+from workbench.progress import OnProgress, Progress, quietly
+
+
+@dataclass
+class Export:
+    config: Config
+    target: Path
+    overwrite: bool = False
+    append: bool = False
+    restart: bool = False
+    workers: Workers = field(default_factory=Workers)
+    on_progress: OnProgress = quietly
+    on_notice: Callable[[str], None] = lambda notice: None
+    review: dict[str, Any] | None = None
+
+    def run(self) -> Bundle:
+        if self.overwrite and self.append:
+            raise UsageError("Give --append or --overwrite, not both.")
+        staging = Staging(allowed(self.target).resolve())
+        try:
+            with staging.locked():
+                earlier = self._what_is_there(staging.target)
+                try:
+                    self._build(staging, earlier)
+                except InputChangedError as changed:
+                    if not (self.restart or self.overwrite):
+                        raise staging.refusal(str(changed)) from None
+                    self.on_notice(f"{changed} since an unfinished export here. Starting over.")
+                    staging.discard()
+                    self._build(staging, earlier)
+                staging.publish()
+        except (OSError, sqlite3.OperationalError) as fault:
+            raise WorkbenchError(
+                f"{self.target} can't be written: {getattr(fault, 'strerror', None) or fault}. "
+                "No bundle was changed. Once that is mended, the same command resumes."
+            ) from fault
+        return Bundle(staging.target)
+
+    def _what_is_there(self, target: Path) -> Manifest | None:
+        """The bundle to append to, if any."""
+        if target.is_mount() or target == Path.cwd():
+            raise WorkbenchError(f"{target} itself can't be replaced. Name a folder inside it.")
+        if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+            return None
+        if not (target / FILE_NAME).is_file():
+            raise WorkbenchError(
+                f"{self.target} exists and is not a bundle, so it is left alone. Name a new folder."
+            )
+        if not (self.overwrite or self.append):
+            raise WorkbenchError(
+                f"{self.target} already holds a bundle. Replace it with --overwrite, or name a "
+                "new folder."
+            )
+        manifest = Manifest.load(target)
+        return manifest if self.append else None
+
+    def _build(self, staging: Staging, earlier: Manifest | None) -> None:
+        config = self.config
+        if earlier:
+            config = appending.continuing(config, earlier)
+        plan = Plan(config)
+        if self.append and not plan.format.can_append:
+            raise UsageError(
+                f"A {plan.options.format} bundle can't be appended to. Use --format sqlite."
+            )
+        with closing(Inputs(plan, staging.target)) as inputs:
+            if earlier:
+                appending.check(plan, inputs, earlier, staging.target)
+            self._announce(plan)
+            identity = {
+                "config": [plan.config.data.chosen(), plan.options.chosen(), self.append],
+                "tokenizer": plan.tokenizer.fingerprint,
+                "input": inputs.sizes,
+                "library versions": versions_of(plan.tokenizer.libraries),
+            }
+            for notice in staging.begin(identity, self.restart or self.overwrite):
+                self.on_notice(notice)
+            self._encode_and_write(plan, inputs, staging, earlier)
+
+    def _announce(self, plan: Plan) -> None:
+        expected = forecast(plan, measure_size=False)
+        for notice in plan.dataset.choices():
+            self.on_notice(notice)
+        for where, markers in zip(("before", "after"), expected.markers, strict=True):
+            if markers:
+                self.on_notice(f"Adding {' '.join(markers)} {where} each record.")
+        for notice in [*expected.notices, *expected.warnings()]:
+            self.on_notice(notice)
+        if cost := expected.overflows.get(str(plan.options.overflow)):
+            figures = ", ".join(f"{count:,} {what}" for what, count in cost.items())
+            self.on_notice(
+                f"To {plan.options.overflow} the first {expected.records:,} records gives {figures}."
+            )
+
+    def _encode_and_write(
+        self, plan: Plan, inputs: Inputs, staging: Staging, earlier: Manifest | None
+    ) -> None:
+        tokenizer, folder = plan.tokenizer, staging.draft / "tokenizer"
+        folder.mkdir()
+        is_word = isinstance(tokenizer, WordTokenizer)
+        entry = plan.entry if is_word else plan.entry.but(**tokenizer.save(folder))
+        encoder = encoder_for(plan, entry, staging.shards)
+        first_record = sum(run.records_read for run in earlier.inputs) if earlier else 0
+        with closing(
+            encode_all(plan, encoder, self.workers, self.on_progress, first_record)
+        ) as stream:
+            # Unless something has to be settled over all records, writing keeps pace with encoding.
+            shards = list(stream) if is_word or plan.kept else stream
+            if isinstance(tokenizer, WordTokenizer):
+                self.on_progress(Progress("Fitting the vocabulary"))
+                if earlier:
+                    appending.extend_vocabulary(plan, shards, earlier, staging.target)
+                elif plan.fits_vocabulary:
+                    tokenizer.vocabulary = tokenizer.number(count_train_words(plan, shards))
+                entry = plan.entry.but(**tokenizer.save(folder))
+            if earlier:
+                for name in earlier.files:
+                    if name.endswith(".sqlite"):
+                        shutil.copyfile(staging.target / name, staging.draft / name)
+            kept = appending.kept_fields(earlier) if earlier else Kept.of(plan, shards)
+            assembly = Assembly(plan, kept, layout=earlier.layout if earlier else None)
+            writers, sizes = self._write(plan, assembly, shards, staging.draft)
+        for notice in plan.dataset.ledger.notices(listed=1000):
+            self.on_notice(notice)
+        self.on_progress(Progress("Hashing"))
+        write_descriptions(
+            staging.draft, plan, entry, assembly, writers, sizes, inputs, earlier, self.review
+        )
+
+    def _write(
+        self, plan: Plan, assembly: Assembly, shards: Iterable[Staged], folder: Path
+    ) -> tuple[list[Format], dict[str, Size]]:
+        writers, sizes = dict[str, Format](), dict[str, Size]()
+        with ExitStack() as closer:
+            for number, staged in enumerate(shards, 1):
+                for split, rows in assembly.rows(staged):
+                    if not len(rows):
+                        continue
+                    if split not in writers:
+                        writer = plan.format(folder, split, assembly.layout, plan.options)
+                        writers[split] = closer.enter_context(closing(writer))
+                    writers[split].write(rows)
+                    tokens = sum(len(rows[name].flatten()) for name in assembly.layout.id_columns)
+                    sizes[split] = sizes.get(split, Size()) + Size(rows=len(rows), tokens=tokens)
+                if isinstance(shards, list):
+                    self.on_progress(Progress("Writing", share=number / len(shards)))
+        if not writers:
+            raise WorkbenchError(
+                f"No row is left at a max_length of {plan.options.max_length} with {plan.options.overflow}."
+            )
+        return list(writers.values()), sizes

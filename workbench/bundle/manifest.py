@@ -1,0 +1,154 @@
+"""manifest.json: what a bundle holds, what it was made from, and what was left out."""
+
+import base64
+import hashlib
+import json
+import platform
+import unicodedata
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pydantic import ConfigDict
+
+import workbench
+from workbench.confinement import allowed
+from workbench.data import DataOptions, Preparation
+from workbench.errors import WorkbenchError, library_faults
+from workbench.formats import ExportOptions, Layout
+from workbench.options import Options
+
+FORMAT_VERSION = 1
+FILE_NAME = "manifest.json"
+
+
+class _Stored(Options):
+    model_config = ConfigDict(extra="ignore")  # a later release may add to it
+
+
+class TokenizerFacts(_Stored):
+    name: str
+    origin: str
+    fingerprint: str
+    vocab_size: int
+    vocabulary_grows: bool
+    """Whether appending gives new words new ids."""
+    before: list[int]
+    after: list[int]
+    """The ids put around each record."""
+    markers: dict[int, str]
+    pad_id: int | None
+    unknown_id: int | None
+
+
+class Input(_Stored):
+    """One export or append."""
+
+    data: dict[str, Any]
+    files: dict[str, str]
+    """The SHA-256 of each input file."""
+    first_record: int
+    source_records: int | None
+    """How many records the source has; unknown for a stream that was not read to its end."""
+    records_read: int
+    records: int
+    """How many of them went into the bundle, whole or cut."""
+    counts: dict[str, int]
+    skipped_rows: list[str]
+    lost_characters: dict[str, int]
+    unknown_causes: dict[str, int]
+    vocab_size: int
+    engine: str
+    notices: list[str]
+
+
+class Size(_Stored):
+    rows: int = 0
+    tokens: int = 0
+
+    def __add__(self, other: "Size") -> "Size":
+        return Size(rows=self.rows + other.rows, tokens=self.tokens + other.tokens)
+
+
+class Probe(_Stored):
+    text: str
+    ids: list[int]
+    ends: list[int]
+
+
+class Manifest(_Stored):
+    version: int = FORMAT_VERSION
+    format: str
+    records: int
+    tokens: int
+    splits: dict[str, Size]
+    id_type: str
+    id_columns: dict[str, str]
+    """The text field of each column of ids."""
+    columns: dict[str, str]
+    tokenizer: TokenizerFacts
+    export: dict[str, Any]
+    inputs: list[Input]
+    review: dict[str, Any] | None = None
+    versions: dict[str, str]
+    files: dict[str, str]
+    """The SHA-256 of every other file of the bundle."""
+    probes: list[Probe]
+    arrow_schema: str
+
+    @property
+    def options(self) -> ExportOptions:
+        return ExportOptions.parse(self.export, FILE_NAME)
+
+    @property
+    def preparations(self) -> dict[str, Preparation]:
+        """By text field."""
+        prepare = DataOptions.parse(self.inputs[0].data, FILE_NAME).prepare
+        return {field: prepare.get(field, Preparation()) for field in self.inputs[0].data["fields"]}
+
+    @property
+    def layout(self) -> Layout:
+        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.arrow_schema)))
+        return Layout(schema, tuple(self.id_columns), self.id_type)
+
+    def save(self, folder: Path) -> None:
+        text = json.dumps(self.model_dump(), indent=2, ensure_ascii=False)
+        (folder / FILE_NAME).write_bytes(f"{text}\n".encode())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        path = allowed(folder / FILE_NAME)
+        if not path.is_file():
+            raise WorkbenchError(f"{folder} is not a complete bundle: it has no {FILE_NAME}.")
+        with library_faults(f"{path} is damaged"):
+            stored = dict(json.loads(path.read_bytes()))
+        if isinstance(stored.get("version"), int) and stored["version"] > FORMAT_VERSION:
+            raise WorkbenchError(f"{folder} was made by a newer workbench. Upgrade to open it.")
+        manifest = cls.parse(stored, f"{path} is not a bundle's manifest")
+        for name in [*manifest.files, *manifest.splits, *manifest.id_columns]:
+            if Path(name).anchor or ".." in Path(name).parts:
+                raise WorkbenchError(f"{path} names {name}, which is outside the bundle.")
+            allowed(folder / name)
+        return manifest
+
+
+def encode_schema(schema: pa.Schema) -> str:
+    return base64.b64encode(schema.serialize()).decode()
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def versions_of(libraries: tuple[str, ...]) -> dict[str, str]:
+    import sqlite3
+
+    return {
+        "python": platform.python_version(),
+        "unicode": unicodedata.unidata_version,
+        "sqlite": sqlite3.sqlite_version,
+        "tokenizer-workbench": workbench.__version__,
+        **{name: version(name) for name in ("pyarrow", "regex", *libraries)},
+    }

@@ -1,0 +1,215 @@
+"""The work on one shard, and the staged file that it leaves: the point to resume from."""
+
+import json
+import os
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.backends import Frame, Ids, Tokenizer, WordTokenizer
+from workbench.backends.loading import Portable
+from workbench.backends.vocabulary import Cut, distinct
+from workbench.comparison.findings import Finding
+from workbench.comparison.losses import Losses, subword_losses, word_losses
+from workbench.data import Batch
+from workbench.data.columns import as_lists, from_lists, text_bytes
+from workbench.data.fields import as_json, as_label
+from workbench.data.selection import Receipt, Shard
+from workbench.errors import WorkbenchError
+from workbench.formats.base import json_column
+from workbench.tokens import Ints
+
+JSON_TEXT = {b"holds": b"json"}  # on a column of values that have no common type
+
+
+class InputChangedError(WorkbenchError):
+    """A staged shard was made from other records than the source has now."""
+
+
+@dataclass
+class Encoded:
+    """A shard's records as content tokens. Field `n` has the columns tokens{n}, starts{n}, …"""
+
+    table: pa.RecordBatch
+
+    @property
+    def losses(self) -> Losses:
+        stored = json.loads(self.table.schema.metadata[b"losses"])
+        return Losses(**{name: Finding(**finding) for name, finding in stored.items()})
+
+    def cut(self, field: int) -> Cut:
+        words = self.table[f"tokens{field}"]
+        lengths = np.diff(words.offsets.to_numpy()).astype(np.int64)
+        return Cut(words.values.dictionary.to_pylist(), words.values.indices.to_numpy(), lengths)
+
+    def ids(self, field: int) -> Ids:
+        values, lengths = from_lists(self.table[f"tokens{field}"])
+        return Ids(values.astype(np.int32), lengths)
+
+    def save(self, path: Path) -> None:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, self.table.schema) as writer:
+            writer.write_batch(self.table)
+        content, draft = sink.getvalue(), path.with_suffix(f".{uuid4().hex}")
+        with draft.open("wb") as file:
+            file.write(content)
+            file.write(zlib.crc32(content).to_bytes(4))
+        os.replace(draft, path)  # noqa: PTH105
+
+    @classmethod
+    def load(cls, path: Path) -> "Encoded | None":
+        """None for a shard that is missing, or that a power cut left damaged."""
+        content = memoryview(path.read_bytes() if path.is_file() else b"")
+        if len(content) <= 4 or zlib.crc32(content[:-4]) != int.from_bytes(content[-4:]):
+            return None
+        return cls(pa.ipc.open_stream(pa.py_buffer(content[:-4])).read_next_batch())
+
+
+@dataclass
+class Staged:
+    receipt: Receipt
+    where: Path | Encoded | None = None  # None if the shard has no records, or fails
+    failure: tuple[int, str] | None = None  # a record's number in the shard, and what happened
+    first_record: int = 0
+    was_staged: bool = False
+
+    def load(self) -> Encoded:
+        encoded = Encoded.load(self.where) if isinstance(self.where, Path) else self.where
+        if encoded is None:
+            raise WorkbenchError(
+                f"The staged shard {self.where} is gone or damaged. On a cluster, the output folder "
+                "must be on a file system that all workers share."
+            )
+        return encoded
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Called with a shard, here or in a worker."""
+
+    tokenizer: Portable
+    frames: list[Frame]
+    kept: tuple[str, ...]
+    split_field: str | None
+    offsets: bool
+    text: bool
+    skip_bad_rows: bool
+    folder: Path | None  # None keeps the result in memory
+
+    def __call__(self, numbered: tuple[int, Shard]) -> Staged:
+        number, shard = numbered
+        batch = shard.read()
+        if not len(batch) or (batch.receipt.bad and not self.skip_bad_rows):
+            return Staged(batch.receipt)
+        if self.folder is None:
+            return self.in_memory(batch)
+        path, digest = self.folder / f"{number:08}.arrow", self._digest(batch)
+        if earlier := Encoded.load(path):
+            if earlier.table.schema.metadata[b"digest"] != digest:
+                raise InputChangedError(f"{batch.receipt.origin} has changed")
+            return Staged(batch.receipt, path, was_staged=True)
+        staged = self.in_memory(batch, digest)
+        if not staged.failure:
+            staged.load().save(path)
+            staged.where = path
+        return staged
+
+    def in_memory(self, batch: Batch, digest: bytes = b"") -> Staged:
+        tokenizer = self.tokenizer.get()
+        try:
+            columns, losses = self._tokens(tokenizer, batch)
+        except WorkbenchError:
+            if failure := first_failure(tokenizer, batch, self.frames):
+                return Staged(batch.receipt, failure=failure)
+            raise
+        columns["record"] = pa.array(batch.numbers)
+        if self.split_field:
+            columns["split"] = pa.array(map(as_label, batch.values(self.split_field)), pa.string())
+        fields = [pa.field(name, column.type) for name, column in columns.items()]
+        for number, name in enumerate(self.kept):
+            column, metadata = _typed(batch.values(name))
+            columns[f"kept{number}"] = column
+            fields.append(pa.field(f"kept{number}", column.type, metadata=metadata))
+        schema = pa.schema(fields, {"digest": digest, "losses": json.dumps(asdict(losses))})
+        return Staged(batch.receipt, Encoded(pa.record_batch(list(columns.values()), schema)))
+
+    def _tokens(self, tokenizer: Tokenizer, batch: Batch) -> tuple[dict[str, pa.Array], Losses]:
+        columns: dict[str, pa.Array] = {}
+        fields, results = list(batch.texts.values()), list[Any]()
+        for number, (texts, frame) in enumerate(zip(fields, self.frames, strict=True)):
+            if self.offsets:
+                result, starts, ends = _with_offsets(tokenizer, texts, frame)
+                columns[f"starts{number}"] = as_lists(starts.astype(np.int32), result.lengths)
+                columns[f"ends{number}"] = as_lists(ends.astype(np.int32), result.lengths)
+                columns[f"bytes{number}"] = pa.array(np.diff(text_bytes(texts)[1]))
+            elif isinstance(tokenizer, WordTokenizer):
+                result = tokenizer.cut_batch(texts)
+            else:
+                result = tokenizer.encode_batch(texts, frame=frame)
+            if isinstance(result, Cut):
+                pieces = pa.array(result.pieces, pa.large_string())
+                tokens = pa.DictionaryArray.from_arrays(result.index, pieces)
+            else:
+                tokens = result.values.astype(np.min_scalar_type(tokenizer.vocab_size))
+            columns[f"tokens{number}"] = as_lists(tokens, result.lengths)
+            columns |= {f"text{number}": texts} if self.text else {}
+            results.append(result)
+        if isinstance(tokenizer, WordTokenizer):
+            return columns, word_losses(tokenizer, fields, results, batch.numbers)
+        return columns, subword_losses(tokenizer, fields, results, batch.numbers)
+
+    def _digest(self, batch: Batch) -> bytes:
+        parts: list[Any] = [batch.numbers.data]
+        for texts in batch.texts.values():
+            parts += text_bytes(texts)
+        parts += [as_json(batch.values(name)) for name in (*self.kept, self.split_field) if name]
+        return b" ".join(b"%x" % zlib.crc32(part) for part in parts)
+
+
+def first_failure(
+    tokenizer: Tokenizer, batch: Batch, frames: list[Frame]
+) -> tuple[int, str] | None:
+    """Which record a batch failed on."""
+    for texts, frame in zip(batch.texts.values(), frames, strict=True):
+        for number, text in zip(batch.numbers.tolist(), texts.to_pylist(), strict=True):
+            try:
+                tokenizer.encode(text, frame=frame)
+            except WorkbenchError as fault:
+                return number, str(fault)
+    return None
+
+
+def _with_offsets(
+    tokenizer: Tokenizer, texts: pa.Array, frame: Frame
+) -> tuple[Ids | Cut, Ints, Ints]:
+    encodings = [tokenizer.encode(text, frame=frame) for text in texts.to_pylist()]
+    lengths = np.array(list(map(len, encodings)))
+    starts = np.concatenate([encoding.starts for encoding in encodings])
+    ends = np.concatenate([encoding.ends for encoding in encodings])
+    if isinstance(tokenizer, WordTokenizer):
+        words = [piece for encoding in encodings for piece in encoding.pieces]
+        return Cut(*distinct(pa.array(words, pa.large_string())), lengths), starts, ends
+    ids = np.concatenate([encoding.ids for encoding in encodings if encoding.ids is not None])
+    return Ids(ids.astype(np.int32), lengths), starts, ends
+
+
+def _typed(values: list[Any]) -> tuple[pa.Array, dict[bytes, bytes] | None]:
+    """Numbers, text and lists of one of those keep their type. Anything else is JSON text."""
+    plain = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: pa.large_string()}
+    present = [value for value in values if value is not None]
+    are_lists = bool(present) and all(isinstance(value, list) for value in present)
+    kinds = {type(item) for item in ([i for v in present for i in v] if are_lists else present)}
+    if kinds == {int, float}:
+        kinds = {float}
+    if len(kinds) <= 1 and kinds <= set(plain):
+        kind = plain[kinds.pop()] if kinds else pa.null()
+        try:
+            return pa.array(values, pa.list_(kind) if are_lists else kind), None
+        except (OverflowError, pa.ArrowInvalid):  # an integer that does not fit
+            pass
+    return json_column(values), JSON_TEXT

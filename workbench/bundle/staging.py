@@ -1,0 +1,127 @@
+"""A hidden folder beside the bundle holds all unfinished work. One rename makes it the bundle."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from workbench.bundle.manifest import FILE_NAME, Manifest
+from workbench.errors import WorkbenchError
+
+_WORTH_KEEPING = 4  # staged shards; after a refusal with fewer, nothing is left behind
+
+
+class Staging:
+    def __init__(self, target: Path) -> None:
+        self.target = target
+        self.folder = target.with_name(f".{target.name}.partial")
+        self.shards, self.draft = self.folder / "shards", self.folder / "draft"
+        self._replaced = self.folder / "replaced"
+        self._resumes = True  # until `begin` finds that all staged work is this run's own
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with _only_writer(self.target):
+            self._settle_a_replacement()
+            try:
+                yield
+            except WorkbenchError:
+                if len(list(self.shards.glob("*"))) < _WORTH_KEEPING and not self._resumes:
+                    self.discard()
+                raise
+            finally:
+                shutil.rmtree(self.draft, ignore_errors=True)
+
+    def begin(self, identity: dict[str, Any], restart: bool) -> list[str]:
+        """Take up earlier work, if it was for the same thing. Returns what to tell the user."""
+        note, notices = self.folder / "export.json", []
+        identity = json.loads(json.dumps(identity))
+        earlier = json.loads(note.read_bytes()) if note.is_file() else identity
+        if changed := [part for part in identity if earlier.get(part) != identity[part]]:
+            what = f"The {' and '.join(changed)} changed"
+            if not restart:
+                raise self.refusal(what)
+            notices.append(f"{what} since an unfinished export here, so this one starts over.")
+        if changed or not note.is_file():
+            self.discard()
+            self._resumes = False
+            self.shards.mkdir(parents=True)
+            note.with_suffix(".new").write_text(json.dumps(identity))
+            note.with_suffix(".new").replace(note)
+        shutil.rmtree(self.draft, ignore_errors=True)
+        self.draft.mkdir()
+        return notices
+
+    def refusal(self, what: str) -> WorkbenchError:
+        return WorkbenchError(
+            f"{what} since the unfinished export to {self.target}, and the two can't be mixed. "
+            "Undo the change to resume it, or start over with --restart."
+        )
+
+    def discard(self) -> None:
+        if not self._replaced.exists():
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def publish(self) -> None:
+        for path in self.draft.rglob("*"):
+            if path.is_file():
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
+        if self.target.exists():
+            if taken := [name for name in _others(self.target) if (self.draft / name).exists()]:
+                raise WorkbenchError(
+                    f"{self.target / taken[0]} is not part of the old bundle, and the new one "
+                    "would replace it. Move it away and run the command again."
+                )
+            self.target.rename(self._replaced)
+        try:
+            self.draft.rename(self.target)
+        finally:
+            self._settle_a_replacement()
+        self.discard()
+
+    def _settle_a_replacement(self) -> None:
+        """Put the old bundle back if the new one never came; else keep only what was not ours."""
+        if not self._replaced.exists():
+            return
+        if not self.target.exists():
+            self._replaced.rename(self.target)
+            return
+        for name in _others(self._replaced):
+            (self.target / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._replaced / name).rename(self.target / name)
+        shutil.rmtree(self._replaced.rename(self.folder / "deleted"))
+
+
+def _others(bundle: Path) -> list[Path]:
+    """What people have put into a bundle's folder, as paths from there."""
+    if not (bundle / FILE_NAME).is_file():
+        return [path.relative_to(bundle) for path in bundle.iterdir()]
+    own = {Path(name) for name in (*Manifest.load(bundle).files, FILE_NAME)}
+    folders = {folder for path in own for folder in path.parents}
+    inside = (path.relative_to(bundle) for f in folders for path in (bundle / f).glob("*"))
+    return sorted(path for path in inside if path not in own | folders)
+
+
+@contextmanager
+def _only_writer(target: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    busy = WorkbenchError(f"Another export is writing to {target}. Wait for it to end.")
+    path = target.with_name(f".{target.name}.lock")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("a") as witness, FileLock(path, timeout=0):
+            # The export before may have removed this file between our opening and locking it.
+            if not (path.exists() and os.path.samestat(os.fstat(witness.fileno()), path.stat())):
+                raise busy
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # Windows keeps a file that is open
+                    path.unlink()
+    except Timeout:
+        raise busy from None

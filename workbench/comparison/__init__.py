@@ -1,0 +1,1 @@
+"""Figures over a whole corpus, from tallies that merge by addition."""

@@ -1,0 +1,138 @@
+"""One Config describes a run. The app edits it, the command line runs it, a bundle holds it."""
+
+import os
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import tomli_w
+from pydantic import model_validator
+
+from workbench.backends import TokenizerConfig
+from workbench.confinement import allowed
+from workbench.data import DataOptions
+from workbench.data.sources import is_path
+from workbench.errors import UsageError, WorkbenchError, did_you_mean, library_faults
+from workbench.formats import ExportOptions
+from workbench.options import Options
+
+FORMAT_VERSION = 1
+FILE_NAME = "workbench.toml"
+MAX_TOKENIZERS = 16
+
+
+class Config(Options):
+    version: Literal[1] = 1
+    data: DataOptions = DataOptions()
+    tokenizers: tuple[TokenizerConfig, ...] = ()
+    export: ExportOptions = ExportOptions()
+
+    @model_validator(mode="after")
+    def _tokenizers_can_be_told_apart(self) -> Self:
+        if len(self.tokenizers) > MAX_TOKENIZERS:
+            raise ValueError(f"at most {MAX_TOKENIZERS} tokenizers can be used at once")
+        for label, count in Counter(tokenizer.label for tokenizer in self.tokenizers).items():
+            if count > 1:
+                raise ValueError(f'two tokenizers are called "{label}". Give one of them a name')
+        return self
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Config":
+        """Read a config file. The paths in it are relative to that file."""
+        path = allowed(path)
+        path = allowed(path / FILE_NAME) if path.is_dir() else path
+        with library_faults(f"The config {path} can't be read"):
+            text = path.read_text(encoding="utf-8-sig")
+        config = cls.from_toml(text, str(path))
+        return config.with_paths(
+            lambda inner: absolute(str(path.parent / os.path.expanduser(inner)))
+        )
+
+    @classmethod
+    def from_toml(cls, text: str, where: str) -> "Config":
+        with library_faults(f"{where} is not valid TOML"):
+            values = tomllib.loads(text)
+        if isinstance(version := values.get("version"), int) and version > FORMAT_VERSION:
+            raise WorkbenchError(
+                f"{where} is a config of version {version}, from a newer workbench. Upgrade to use it."
+            )
+        return cls.parse(values, where)
+
+    def as_dict(self) -> dict[str, Any]:
+        chosen = self.chosen()
+        data = {"source": self.data.source, **chosen.pop("data", {})}
+        return {"version": FORMAT_VERSION, "data": data, **chosen}
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.as_dict())
+
+    def save(self, path: str | Path) -> None:
+        """Write it so that its paths lead to the same files from where it is saved."""
+        folder = Path(path).resolve().parent
+        moved = self.with_paths(lambda inner: relative_if_inside(inner, folder))
+        draft = folder / f".{Path(path).name}.{os.getpid()}"
+        with library_faults(f"{path} can't be written"):
+            draft.write_bytes(moved.to_toml().encode())
+            draft.replace(path)
+
+    def with_paths(self, move: Callable[[str], str]) -> "Config":
+        source = move(self.data.source) if is_path(self.data.source) else self.data.source
+        tokenizers = [tokenizer.with_paths(move) for tokenizer in self.tokenizers]
+        return self.but(data=self.data.but(source=source), tokenizers=tokenizers)
+
+    def tokenizer(self, label: str | None) -> TokenizerConfig:
+        """The tokenizer of that name, or with None the only one."""
+        by_label = {tokenizer.label: tokenizer for tokenizer in self.tokenizers}
+        if label is None and len(by_label) == 1:
+            return self.tokenizers[0]
+        if label in by_label:
+            return by_label[label]
+        if not by_label:
+            raise UsageError("No tokenizer is given. Name one with -t, such as -t spacy:en.")
+        asked = (
+            "Say which tokenizer to use" if label is None else f'There is no tokenizer "{label}"'
+        )
+        raise UsageError(f"{asked}. Choose one with -t: {', '.join(by_label)}.")
+
+    @classmethod
+    def of(cls, data: Any, tokenizers: Sequence[Any] = (), **options: Any) -> "Config":
+        """From the API's arguments: a source or a Config, SPECs or dicts, and options by name."""
+        config = (
+            data if isinstance(data, Config) else cls.parse({"data": {"source": str(data)}}, "data")
+        )
+        parts = {
+            name: getattr(config, name)
+            for name in cls.model_fields
+            if name not in ("version", "tokenizers")
+        }
+        for name, part in parts.items():
+            own = {key: options.pop(key) for key in list(options) if key in type(part).model_fields}
+            parts[name] = part.parse({**part.model_dump(), **own}, name)
+        if options:
+            known = [key for part in parts.values() for key in type(part).model_fields]
+            unknown = next(iter(options))
+            raise UsageError(f'There is no option "{unknown}".{did_you_mean(unknown, known)}')
+        named = {tokenizer.label: tokenizer for tokenizer in config.tokenizers}
+        entries = [_entry(tokenizer, named) for tokenizer in tokenizers]
+        if entries and parts["export"].tokenizer not in [entry.label for entry in entries]:
+            parts["export"] = parts["export"].but(tokenizer=None)
+        return config.but(**parts, tokenizers=entries or config.tokenizers)
+
+
+def _entry(tokenizer: Any, named: dict[str, TokenizerConfig]) -> TokenizerConfig:
+    if isinstance(tokenizer, str | Path):
+        return named.get(str(tokenizer)) or TokenizerConfig.parse({"spec": str(tokenizer)}, "-t")
+    return TokenizerConfig.parse(tokenizer, "A tokenizer")
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))  # links stay as they were named
+
+
+def relative_if_inside(path: str, folder: Path) -> str:
+    full = Path(absolute(path))
+    if not full.is_relative_to(folder):
+        return str(full)
+    return f"./{full.relative_to(folder).as_posix()}"  # "./words" is a path, "words" a tokenizer

@@ -1,0 +1,93 @@
+"""What a reader gives: blocks of rows, a few megabytes each.
+
+A block is read only when asked, and pickles, so any worker can read it. How a source is cut into
+blocks depends on the source alone.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from workbench.data.fields import MISSING, Row, steps_of, value_at
+
+BLOCK_BYTES = 4 << 20
+MAX_RECORD_BYTES = 64 << 20
+TOO_LONG = f"is over {MAX_RECORD_BYTES >> 20} MiB, the limit for one record"
+
+
+class BadRow(NamedTuple):
+    place: int
+    reason: str
+
+
+@dataclass
+class Rows:
+    table: "list[Row] | pa.RecordBatch"
+    places: Sequence[int]  # each row's line or row number, from 1
+    extent: int = 0  # where `places` count from this block's start: how many it takes up
+    bad: list[BadRow] = field(default_factory=list)
+    repairs: Counter[str] = field(default_factory=Counter)
+    notices: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def dicts(self, positions: Sequence[int]) -> list[Row]:
+        if isinstance(self.table, list):
+            return [self.table[position] for position in positions]
+        rows: list[Row] = self.table.take(pa.array(positions, pa.int64())).to_pylist()
+        return rows
+
+    def values(self, path: str) -> list[Any]:
+        if isinstance(self.table, list):
+            return [value_at(row, path) for row in self.table]
+        if path in self.table.column_names:
+            values: list[Any] = self.table[path].to_pylist()
+            return values
+        if (root := steps_of(path)[0]) in self.table.column_names:
+            return [value_at({root: value}, path) for value in self.table[root].to_pylist()]
+        return [MISSING] * len(self)
+
+
+@dataclass(frozen=True)
+class Block:
+    origin: str  # the file, as messages name it
+    unit: str  # what its places count: line, row, item
+    share: float | None  # how much of the source lies before its end
+    load: Callable[[], Rows]
+    constants: dict[str, str] = field(default_factory=dict)  # fields that all its rows share
+    opens_file: bool = False
+    is_reference: bool = False  # it holds where its rows are, not the rows
+
+
+def loaded(rows: Rows) -> Callable[[], Rows]:
+    """`load` for a block of a stream, which only the one who reads it in order can reach."""
+    return partial(_itself, rows)
+
+
+def _itself(rows: Rows) -> Rows:
+    return rows
+
+
+def in_blocks(items: Iterable[tuple[int, int, Row | str]]) -> Iterator[Rows]:
+    """Gather a stream of (place, size, the row or why it is bad)."""
+    table: list[Row] = []
+    places: list[int] = []
+    bad: list[BadRow] = []
+    total = 0
+    for place, size, row in items:
+        if isinstance(row, str):
+            bad.append(BadRow(place, row))
+        else:
+            table.append(row)
+            places.append(place)
+        total += size + 64  # an object for each row has its weight too
+        if total >= BLOCK_BYTES:
+            yield Rows(table, places, bad=bad)
+            table, places, bad, total = [], [], [], 0
+    if table or bad:
+        yield Rows(table, places, bad=bad)

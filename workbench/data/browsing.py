@@ -1,0 +1,127 @@
+"""Move about in a dataset of any size. Long moves are generators, which yield their progress."""
+
+from collections import OrderedDict
+from collections.abc import Generator, Iterator
+from itertools import count
+
+import numpy as np
+
+from workbench.data.dataset import Dataset
+from workbench.data.ledger import Ledger
+from workbench.data.sampling import Sample
+from workbench.data.selection import Batch, Record, Shard
+from workbench.errors import WorkbenchError
+from workbench.progress import Progress
+
+_BATCHES_AT_HAND = 4
+Move = Generator[Progress, None, Record | None]
+
+
+class Browser:
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.ledger = Ledger(dataset.options.skip_bad_rows)  # of the blocks seen so far
+        self.is_complete = False
+        self.last: int | None = None  # the highest number seen
+        self._firsts: list[int] = []  # each block's first record
+        self._references: dict[int, Shard] = {}
+        self._at_hand: OrderedDict[int, Batch] = OrderedDict()
+        self._stream: Iterator[tuple[int, Shard]] = enumerate(dataset.shards(None))
+        self._next = 0
+        self._fault: WorkbenchError | None = None  # a bad row, beyond which nothing is read
+
+    def at(self, number: int, backwards: bool = False) -> Move:
+        """That record, or where a filter drops it, the nearest in that direction."""
+        block = max(0, int(np.searchsorted(self._firsts, number, "right")) - 1)
+        while (batch := self._batch(block)) is not None:
+            later = np.flatnonzero(batch.numbers >= number)
+            if len(later) and (not backwards or batch.numbers[later[0]] == number):
+                return self._record(batch, later[0])
+            if len(later):
+                break
+            block += 1
+            yield self.ledger.progress("Reading")
+        for earlier in range(min(block, len(self._firsts) - 1), -1, -1) if backwards else ():
+            batch = self._batch(earlier)
+            if batch is not None and len(found := np.flatnonzero(batch.numbers <= number)):
+                return self._record(batch, found[-1])
+            yield Progress("Reading")
+        return None
+
+    def search(self, query: str, start: int) -> Move:
+        """The first record from `start` on whose text has `query`, in any case."""
+        import pyarrow.compute as pc
+
+        for block in count(max(0, int(np.searchsorted(self._firsts, start, "right")) - 1)):
+            if (batch := self._batch(block)) is None:
+                break
+            has = [
+                pc.match_substring(texts, query, ignore_case=True) for texts in batch.texts.values()
+            ]
+            found = np.any([column.to_numpy(zero_copy_only=False) for column in has], axis=0)
+            if len(hits := np.flatnonzero(found & (batch.numbers >= start))):
+                return self._record(batch, hits[0])
+            yield Progress("Searching", self._firsts[block], share=batch.receipt.share)
+        return None
+
+    def sample(self, size: int, seed: int) -> Generator[Progress, None, list[Record]]:
+        sample = Sample[Record](size, seed)
+        for block in count():
+            if (batch := self._batch(block)) is None:
+                break
+            self.dataset.offer(sample, batch)
+            yield Progress("Sampling", self._firsts[block], share=batch.receipt.share)
+        return sample.items()
+
+    def _record(self, batch: Batch, position: int) -> Record:
+        if batch.receipt.share == 1 and not self._fault:
+            self._batch(len(self._firsts))  # to learn that this is the end
+        return self.dataset.records_of(batch.take(slice(position, position + 1)))[0]
+
+    def _batch(self, block: int) -> Batch | None:
+        """A block that was seen before, or the next one. None after the last."""
+        if block in self._at_hand:
+            self._at_hand.move_to_end(block)
+            return self._at_hand[block]
+        is_new = block == len(self._firsts)
+        if is_new and self._fault:
+            raise self._fault
+        shard = (
+            None
+            if is_new and self.is_complete
+            else self._references.get(block) or self._shard(block)
+        )
+        if shard is None:
+            self.is_complete = True
+            return None
+        batch = shard.read()
+        if is_new:
+            self._firsts.append(self.ledger.records)
+            self._references |= {block: shard} if shard.block.is_reference else {}
+            try:
+                self.ledger.add(batch.receipt)
+            except WorkbenchError as fault:
+                self._fault = fault
+        if batch.receipt.bad and not self.ledger.skip_bad_rows:
+            batch = batch.take(slice(batch.receipt.kept_before_bad))
+        batch.numbers += self._firsts[block]
+        if is_new and len(batch):
+            self.last = int(batch.numbers[-1])
+        self._at_hand[block] = batch
+        if len(self._at_hand) > _BATCHES_AT_HAND:
+            self._at_hand.popitem(last=False)
+        return batch
+
+    @property
+    def fault(self) -> str | None:
+        return str(self._fault) if self._fault else None
+
+    def _shard(self, block: int) -> Shard | None:
+        if block < self._next:  # a stream can only be read again from its start
+            self._stream = enumerate(self.dataset.shards(None))
+        self._next = block + 1
+        try:
+            return next((shard for number, shard in self._stream if number == block), None)
+        except WorkbenchError as fault:
+            self._fault = fault
+            raise

@@ -1,0 +1,168 @@
+"""A source with its fields chosen: the one way that records come in."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from workbench.data.blocks import Block, Rows
+from workbench.data.columns import text_bytes
+from workbench.data.fields import MISSING, Row, likeliest_text, spelled_as_in, text_by_path
+from workbench.data.filters import Filter
+from workbench.data.ledger import Ledger
+from workbench.data.options import EVERY_FIELD, DataOptions
+from workbench.data.preparation import Preparation
+from workbench.data.sampling import Sample
+from workbench.data.selection import Batch, Record, Selection, Shard
+from workbench.data.sources import open_source
+from workbench.errors import WorkbenchError, library_faults
+
+_ROWS_TO_JUDGE_BY = 500
+_LABELS = ("label", "labels")
+
+
+class Dataset:
+    def __init__(self, options: DataOptions) -> None:
+        self.options = options
+        self.source = open_source(options)
+        self.ledger = Ledger()  # of the latest pass
+
+    @cached_property
+    def _first(self) -> tuple[Block, Rows]:
+        """The first block that has rows."""
+        ledger = Ledger(self.options.skip_bad_rows)
+        for block in self.source.blocks(None):
+            with library_faults(f"{block.origin} can't be read"):
+                rows = block.load()
+            if len(rows):
+                return block, rows
+            ledger.add(Shard(block, Selection({}, (), "")).read().receipt)
+        raise WorkbenchError(
+            " ".join([f"{self.options.source} has no records.", *ledger.notices(3)])
+        )
+
+    @cached_property
+    def preview(self) -> list[Row]:
+        _, rows = self._first
+        with library_faults(f"{self.options.source} can't be read"):
+            return rows.dicts(range(min(len(rows), _ROWS_TO_JUDGE_BY)))
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The fields that the first rows have."""
+        return [*text_by_path(self.preview), *self._first[0].constants]
+
+    def field(self, name: str, flag: str = "--field") -> str:
+        """The field that `name` means."""
+        block, rows = self._first
+        path = spelled_as_in(self.paths, name)
+        if path in self.paths or (path and any(v is not MISSING for v in rows.values(path))):
+            return path
+        own = [path for path in self.paths if path not in block.constants]
+        raise WorkbenchError(
+            f'{self.options.source} has no field "{name}". Its fields are: {", ".join(own)}. '
+            f"Choose one with {flag}."
+        )
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """The text fields."""
+        chosen = list(dict.fromkeys(map(self.field, self.options.fields)))
+        return chosen or [likeliest_text(text_by_path(self.preview), self.options.source)]
+
+    @cached_property
+    def kept_fields(self) -> list[str]:
+        """The other fields that an export carries."""
+        if self.options.keep is not None:
+            return list(dict.fromkeys(self.field(name, "--keep") for name in self.options.keep))
+        return [n for n in self.preview[0] if n.lower() in _LABELS and n not in self.fields]
+
+    @cached_property
+    def selection(self) -> Selection:
+        options = self.options
+        own = {
+            self.field(name, "[data.prepare.FIELD]"): preparation
+            for name, preparation in options.prepare.items()
+            if name != EVERY_FIELD
+        }
+        usual = options.prepare.get(EVERY_FIELD, Preparation())
+        filters = [Filter.parse(condition) for condition in options.filters]
+        return Selection(
+            {path: own.get(path, usual) for path in self.fields},
+            tuple(replace(f, field=self.field(f.field, "--where")) for f in filters),
+            options.join,
+        )
+
+    def choices(self) -> list[str]:
+        """What was chosen for the user."""
+        has_choice = len(self.paths) - len(self._first[0].constants) > 1
+        if self.options.fields or not has_choice or self.fields == ["text"]:
+            return self.source.notices
+        guessed = f'The text is the field "{self.fields[0]}". Choose another with --field.'
+        return [*self.source.notices, guessed]
+
+    def notices(self, listed: int = 20) -> list[str]:
+        """The choices, and what the latest pass found."""
+        return [*self.choices(), *self.ledger.notices(listed)]
+
+    def shards(self, others: tuple[str, ...] | None = ()) -> Iterator[Shard]:
+        """The units of work, in order. `others` are the further fields needed; None for all."""
+        room = self.options.limit
+        for block in self.source.blocks(None if others is None else self.selection.columns(others)):
+            shard = Shard(block, self.selection, room)
+            yield shard
+            if room is not None and not (room := room - len(shard.read())):
+                return
+
+    def new_pass(self) -> Ledger:
+        self.ledger = Ledger(self.options.skip_bad_rows)
+        return self.ledger
+
+    def batches(self, others: tuple[str, ...] | None = ()) -> Iterator[Batch]:
+        """Every record, in order. A bad row stops the pass after the records before it."""
+        ledger = self.new_pass()
+        for shard in self.shards(others):
+            batch = shard.read()
+            batch.numbers += ledger.records
+            if batch.receipt.kept_before_bad and not ledger.skip_bad_rows:
+                yield batch.take(slice(batch.receipt.kept_before_bad))
+            ledger.add(batch.receipt)
+            if len(batch):
+                yield batch
+
+    def head(self, size: int, others: tuple[str, ...] | None = ()) -> tuple[Batch, float | None]:
+        """The first records, up to about `size` bytes, and how many times as many there are."""
+        first = next(self.batches(others), None)
+        if first is None:
+            raise WorkbenchError(f"None of the {self.ledger.records:,} records passes the filters.")
+        sizes = sum(text_bytes(texts)[1] for texts in first.texts.values())
+        head = first.take(slice(max(1, int(np.searchsorted(sizes, size)) - 1)))
+        share = first.receipt.share
+        total = min(len(first) / share, self.options.limit or np.inf) if share else None
+        return head, total / len(head) if total else None
+
+    def records_of(self, batch: Batch) -> list[Record]:
+        return batch.records(with_file=len(self.source.files) > 1)
+
+    def __iter__(self) -> Iterator[Record]:
+        for batch in self.batches(None):
+            yield from self.records_of(batch)
+
+    def sample(self, size: int, seed: int = 0) -> list[Record]:
+        """Records drawn from the whole dataset, in their order."""
+        sample = Sample[Record](size, seed)
+        for batch in self.batches(None):
+            self.offer(sample, batch)
+        return sample.items()
+
+    def offer(self, sample: Sample[Record], batch: Batch) -> None:
+        wanted = np.flatnonzero(sample.wants(batch.numbers))
+        sample.add(batch.numbers[wanted], self.records_of(batch.take(wanted)))
+
+    def count_all(self) -> int:
+        """How many records the source has, before filters and the limit."""
+        everything = Dataset(
+            self.options.but(limit=None, filters=(), prepare={}, skip_bad_rows=True)
+        )
+        return sum(map(len, everything.batches()))

@@ -1,0 +1,103 @@
+"""Paths into a row, such as `text`, `meta.title` or `messages[].content`."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import orjson
+
+from workbench.errors import WorkbenchError
+
+Row = dict[str, Any]
+FILE, SPLIT = "_file", "_split"  # fields that say where a row is from
+MISSING: Any = object()
+MAX_DEPTH = 8  # of the paths that are offered; a deeper one can still be typed
+
+
+def value_at(row: Row, path: str) -> Any:
+    """The value at `path`, a list of them where it has `[]`, or MISSING."""
+    return row[path] if path in row else _follow(row, steps_of(path))
+
+
+@cache
+def steps_of(path: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\[\]|(?:(?!\[\])[^.])+", path))
+
+
+def _follow(value: Any, steps: tuple[str, ...]) -> Any:
+    for position, step in enumerate(steps):
+        if value is None:
+            break
+        if step == "[]" and isinstance(value, list):
+            found = [_follow(item, steps[position + 1 :]) for item in value]
+            present = [item for item in found if item is not MISSING]
+            if "[]" in steps[position + 1 :]:
+                present = [inner for item in present for inner in item or []]
+            return present if present or not found else MISSING
+        if not isinstance(value, dict) or step not in value:
+            return MISSING
+        value = value[step]
+    return value
+
+
+def text_by_path(rows: Iterable[Row]) -> Counter[str]:
+    """Every path to a plain value, in order, with the characters of text found there."""
+    amounts: Counter[str] = Counter()
+    for row in rows:
+        for path, value in _leaves(row, "", MAX_DEPTH):
+            amounts[path] += len(value) if isinstance(value, str | bytes) else 0
+    return amounts
+
+
+def _leaves(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:
+    if depth and isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(inner, f"{path}.{key}" if path else key, depth - 1)
+    elif depth and isinstance(value, list):
+        for inner in value:
+            yield from _leaves(inner, f"{path}[]", depth - 1)
+    elif path:
+        yield path, value
+
+
+def likeliest_text(amounts: Counter[str], source: str) -> str:
+    """The field called "text", or else the one that holds the most text."""
+    own = [path for path in amounts if path not in (FILE, SPLIT)]
+    if named := [path for path in own if _loosely(path) == "text"]:
+        return named[0]
+    if not any(amounts[path] for path in own):
+        raise WorkbenchError(
+            f"{source} has no field that holds text. Its fields are: {', '.join(own) or 'none'}."
+        )
+    return max(own, key=amounts.__getitem__)
+
+
+def spelled_as_in(paths: Iterable[str], name: str) -> str:
+    """`name`, or the one path that differs from it only in case and spaces."""
+    alike = [path for path in paths if _loosely(path) == _loosely(name)]
+    return alike[0] if len(alike) == 1 else name
+
+
+def _loosely(name: str) -> str:
+    return "".join(name.split()).casefold()
+
+
+def as_json(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value, default=_as_text, option=orjson.OPT_SERIALIZE_NUMPY)
+    except TypeError:  # an integer of more than 64 bits
+        return json.dumps(value, default=_as_text).encode()
+
+
+def as_label(value: Any) -> str:
+    """A value as filters and slices compare it: text as it is, anything else as in JSON."""
+    if value is None or value is MISSING:
+        return ""
+    return value if isinstance(value, str) else as_json(value).decode().strip('"')
+
+
+def _as_text(value: Any) -> str:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -1,0 +1,69 @@
+"""Conditions on a record's fields, such as `lang=de`, `stars>=4`, `text~regex`, `len(text)<99`."""
+
+import operator
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from workbench.data.fields import as_label
+from workbench.data.patterns import UserPattern
+from workbench.errors import WorkbenchError
+
+_FORM = re.compile(r"\s*(?:len\((.+?)\)|(.+?))\s*(!=|!~|>=|<=|==|[=~<>])(.*)", re.DOTALL)
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+@dataclass(frozen=True)
+class Filter:
+    field: str
+    relation: str
+    wanted: str
+    of_length: bool
+
+    @classmethod
+    def parse(cls, condition: str) -> "Filter":
+        parts = _FORM.fullmatch(condition)
+        if not parts:
+            raise WorkbenchError(
+                f'"{condition}" is not a filter. Write FIELD or len(FIELD), then one of '
+                "= != < <= > >= ~ !~, then a value: lang=de, len(text)>=20, text~regex."
+            )
+        measured, field, relation, wanted = parts.groups()
+        wanted = wanted if "~" in relation else wanted.strip()
+        parsed = cls(measured or field, relation, wanted, of_length=bool(measured))
+        if "~" in relation:
+            UserPattern(wanted)
+        elif relation in _ORDERS and _number(wanted) is None:
+            raise WorkbenchError(f'The filter "{condition}" needs a number after {relation}.')
+        return parsed
+
+    def passes(self, value: Any) -> bool:
+        """A list passes when one of its items does; `!=` and `!~` ask that none does."""
+        if self.of_length:
+            value = len(value if isinstance(value, list) else as_label(value))
+        found = any(map(self._holds, value if isinstance(value, list) else [value]))
+        return found != self.relation.startswith("!")
+
+    def _holds(self, value: Any) -> bool:
+        label = as_label(value)
+        if "~" in self.relation:
+            return self._pattern.is_in(label)
+        if self.relation not in _ORDERS:
+            return label == self.wanted or (type(value) is float and value == _number(self.wanted))
+        if (number := _number(label)) is None and label:
+            raise WorkbenchError(
+                f'The filter on "{self.field}" compares numbers, but a record has "{label[:40]}".'
+            )
+        return number is not None and bool(_ORDERS[self.relation](number, float(self.wanted)))
+
+    @cached_property
+    def _pattern(self) -> UserPattern:
+        return UserPattern(self.wanted)
+
+
+def _number(text: str) -> float | None:
+    with suppress(ValueError):
+        return float(text)
+    return None

@@ -1,0 +1,128 @@
+"""CSV and TSV. Every cell is text, exactly as it was written."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from workbench.data.blocks import MAX_RECORD_BYTES, Block, loaded
+from workbench.data.readers.file import NOT_UTF8, File, is_utf8
+from workbench.data.readers.layout import HEAD_ROWS, Line, table_rows
+from workbench.errors import WorkbenchError
+
+_SEPARATORS = ",;\t|"
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]+')
+_LOOK_AHEAD = 1 << 20
+_OPEN = "opens a quote that is never closed. If quotes are just text here, use --no-quotes"
+_STRAY = "has text after a closing quote. If quotes are just text here, use --no-quotes"
+
+
+def read(file: File) -> Iterator[Block]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+    with file.open() as stream:
+        lines = file.lines(stream)
+        head = _take(lines)
+        hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
+        if hint:
+            head[0] = "\n"
+        separator = file.options.separator or (hint[1] if hint else _separator(head, file))
+        for rows in table_rows(_cells(chain(head, lines), separator, file), file):
+            yield file.block("line", loaded(rows))
+
+
+def _take(lines: Iterator[str]) -> list[str]:
+    head, size = [], 0
+    for line in lines:
+        head.append(line)
+        if (size := size + len(line)) > _LOOK_AHEAD and len(head) > 12:
+            break
+    return head
+
+
+def _separator(head: list[str], file: File) -> str:
+    """The one that gives the most rows the same number of cells, a header among them."""
+    usual = "," if file.extension == ".csv" else "\t"
+
+    def regularity(separator: str) -> tuple[float, bool, int]:
+        rows = islice(_parse(head, separator, quotes=True), HEAD_ROWS)
+        widths = [0 if row.fault else len(row.cells) for row in rows if row.fault or any(row.cells)]
+        tabular = Counter(width for width in widths if width > 1)
+        width, count = tabular.most_common(1)[0] if tabular else (1, 0)
+        is_table = count > 1 or len(widths) == 1 or separator == usual
+        return count / len(widths) if count and is_table else 0, separator == usual, width
+
+    if not head:
+        return usual
+    best = max(_SEPARATORS, key=regularity)
+    return best if regularity(best)[0] >= 0.3 else usual
+
+
+def _cells(lines: Iterator[str], separator: str, file: File) -> Iterator[Line]:
+    quotes = file.options.quotes
+    if quotes is not None or separator != "\t":
+        yield from _parse(lines, separator, quotes is not False)
+        return
+    # Some programs quote the cells of a TSV and some don't. That shows at its first quote.
+    for number, line in enumerate(lines):
+        if '"' in line:
+            ahead = [line, *_take(lines)]
+            quotes = _is_quoted(ahead, number + 1, file)
+            yield from _parse(chain(ahead, lines), separator, quotes, number)
+        else:
+            cells = line.rstrip("\r\n")
+            yield Line(number + 1, cells.split("\t") if cells else [], _fault_of_bytes([line]))
+
+
+def _is_quoted(lines: list[str], number: int, file: File) -> bool:
+    plain = [line.cells for line in _parse(lines, "\t", quotes=False) if line.cells]
+    as_written = {cell for cells in plain for cell in cells}
+    if not any(cell.startswith('"') for cell in as_written):
+        return False
+    quoted = [line for line in _parse(lines, "\t", quotes=True) if line.cells or line.fault]
+    if _misfits(plain) > _misfits([line.cells for line in quoted]):
+        return True
+    if any(line.fault in (_OPEN, _STRAY) for line in quoted):
+        return False
+    with_quotes = [cell for line in quoted for cell in line.cells if '"' in cell]
+    if as_written.intersection(with_quotes):
+        return False  # a program that quotes would have quoted that cell
+    is_header_quoted = number == 1 and all(cell.startswith('"') for cell in plain[0])
+    if len(quoted) == len(plain) and (with_quotes or is_header_quoted):
+        return True
+    raise WorkbenchError(
+        f"{file.name}, line {number}: the quotes from here on may enclose cells or be part of "
+        "the text. Say which with --quotes or --no-quotes."
+    )
+
+
+def _misfits(rows: list[list[str]]) -> int:
+    return len(rows) - max(Counter(map(len, rows)).values())
+
+
+def _parse(lines: Iterable[str], separator: str, quotes: bool, before: int = 0) -> Iterator[Line]:
+    """After a fault, reading goes on at the row's second line, so no good row is swallowed."""
+    source, again, taken = iter(lines), deque[str](), list[str]()
+
+    def feed() -> Iterator[str]:
+        while (line := again.popleft() if again else next(source, None)) is not None:
+            taken.append(line)
+            yield line
+
+    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=separator, quoting=quoting, strict=True):
+                yield Line(before + 1, cells, _fault_of_bytes(taken))
+                before += len(taken)
+                taken.clear()
+            return
+        except csv.Error as invalid:
+            before += 1
+            yield Line(before, [], _STRAY if "expected after" in str(invalid) else _OPEN)
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()
+
+
+def _fault_of_bytes(lines: list[str]) -> str | None:
+    return None if all(map(is_utf8, lines)) else NOT_UTF8

@@ -1,0 +1,161 @@
+"""Where a table starts and whether it has a header: for CSV files and sheets alike."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from workbench.data.blocks import Rows, in_blocks
+from workbench.data.fields import Row
+from workbench.data.readers.file import File
+from workbench.errors import WorkbenchError
+
+HEAD_ROWS = 200
+_MAX_TITLE_ROWS = 12
+_NUMBER = re.compile(r"[-+(]?[$€£]?\d[\d\s.,:/TZ+-]*[%)]?")  # dates too
+_NAME = re.compile(r"[^\W\d][\w.\[\]-]{0,39}")
+_USUAL_NAMES = re.compile(
+    r"(?i)text|content|body|sentence|article|document|message|comment|review|tweet|title|headline"
+    r"|summary|highlights|description|question|answer|prompt|completion|response|instruction"
+    r"|input|output|source|target|labels?|category|class|id|index|name|date|url|lang(uage)?|words?"
+)
+
+
+class Line(NamedTuple):
+    place: int
+    cells: list[str]
+    fault: str | None = None
+
+
+def table_rows(lines: Iterable[Line], file: File) -> Iterator[Rows]:
+    """Name the cells of each row below the title and the header. Empty rows are not records."""
+    lines = islice(lines, file.options.skip_rows, None)
+    head, size = [], 0
+    for line in lines:
+        if line.cells or line.fault:
+            head.append(line)
+            size += sum(map(len, line.cells))
+        if len(head) == HEAD_ROWS or (size > 1 << 22 and len(head) > _MAX_TITLE_ROWS):
+            break
+    filled = [line for line in head if line.fault or not _is_empty(line.cells)]
+    if not filled:
+        return
+    start = 0 if file.options.skip_rows is not None else _start_of_table(filled)
+    first, below = filled[start], [line.cells for line in filled[start + 1 :]]
+    if first.fault:
+        raise WorkbenchError(f"{file.name}, line {first.place} {first.fault}.")
+    has_header = _has_header(first, below, start, file)
+    names = _names(first.cells if has_header else [""] * len(first.cells))
+    body = chain(head[head.index(first) + has_header :], lines)
+
+    notices = [f"Read past a title: {_quoted(line.cells)}." for line in filled[:start]]
+    notices += [] if has_header else ["There is no header, so the columns are numbered."]
+    for rows in in_blocks(_named(body, names, first.cells if has_header else None, head)):
+        rows.notices += notices
+        yield rows
+
+
+def _start_of_table(lines: list[Line]) -> int:
+    """The first row of column names, or else the first that is as full as the rows below."""
+    fullness = [sum(bool(cell.strip()) for cell in line.cells) for line in lines]
+    usual = min(Counter(fullness[::-1]).most_common(1)[0][0], fullness[-1] or 1)
+    for position, line in enumerate(lines[:_MAX_TITLE_ROWS]):
+        named = sum(bool(_USUAL_NAMES.fullmatch(cell.strip())) for cell in line.cells)
+        # Below rows that are as full as it is, only names throughout make it the header.
+        needed = fullness[position] / (1 if fullness[position] in fullness[:position] else 2)
+        if named >= needed > 0 and (position == 0 or fullness[position] >= usual):
+            return position
+    full = (position for position, count in enumerate(fullness) if count >= usual or count > 2)
+    return next(full)
+
+
+def _has_header(first: Line, below: list[list[str]], titles: int, file: File) -> bool:
+    if file.options.header is not None and (file.options.header or not titles):
+        return file.options.header
+    votes = {
+        _is_name(cell.strip(), [row[column].strip() for row in below if len(row) > column])
+        for column, cell in enumerate(first.cells)
+        if cell.strip()
+    } - {None}
+    if votes == {True} and file.options.header is None:
+        return True
+    if titles:
+        raise WorkbenchError(
+            f"{file.name}: the rows above line {first.place} may be a title, a header or records. "
+            "Say how many stand above the table with --skip-rows, and then --header or --no-header."
+        )
+    if votes == {False}:
+        return False
+    raise WorkbenchError(
+        f"{file.name}, line {first.place} ({_quoted(first.cells)}) may be a header or a record. "
+        "Say which with --header or --no-header."
+    )
+
+
+def _is_name(cell: str, column: list[str]) -> bool | None:
+    """Whether the top cell names its column, is one of its values, or does not tell."""
+    values = [value for value in column if value]
+    if _USUAL_NAMES.fullmatch(cell) and values.count(cell) <= len(values) / 4:
+        return True
+    if cell in values:
+        return False
+    if values and all(map(_NUMBER.fullmatch, values)):
+        return not _NUMBER.fullmatch(cell)
+    is_prose = sum(" " in value or len(value) > 40 for value in values) > len(values) * 0.8
+    if (is_prose or not values) and _NAME.fullmatch(cell) and cell.isascii():
+        return True
+    return False if len(cell.split()) > 4 and not cell.endswith("?") else None
+
+
+def _names(cells: list[str]) -> list[str]:
+    """In lower case and without outer spaces, so that a header typed another way is the same."""
+    names: list[str] = []
+    for number, cell in enumerate(cells, 1):
+        name = cell.strip().lower() or f"column_{number}"
+        while name in names:
+            name += f"_{number}"
+        names.append(name)
+    return names
+
+
+def _named(
+    lines: Iterable[Line], names: list[str], header: list[str] | None, head: list[Line]
+) -> Iterator[tuple[int, int, Row | str]]:
+    width = len(names)
+    # Spreadsheets pad a table with columns that hold nothing.
+    padding = [
+        name
+        for column, name in enumerate(names)
+        if header and not header[column].strip()
+        and not any(line.cells[column : column + 1] not in ([], [""]) for line in head[1:])
+    ]  # fmt: skip
+    needed = max((n for n, name in enumerate(names, 1) if name not in padding), default=width)
+    for place, cells, fault in lines:
+        size = sum(map(len, cells))
+        if fault:
+            yield place, size, fault
+        elif _is_empty(cells) and (width > 1 or len(cells) != 1):
+            continue
+        elif len(cells) < needed or any(cells[width:]):
+            yield place, size, f"has {len(cells)} cells where the table has {width}{_ADVICE}"
+        elif cells == header and width > 1:
+            yield place, size, "repeats the header"
+        else:
+            row = dict(zip(names, cells, strict=False))
+            for name in padding:
+                if not row.get(name):
+                    row.pop(name, None)
+            yield place, size, row
+
+
+_ADVICE = ". Put a cell that holds the separator in quotes, or name another with --separator"
+
+
+def _is_empty(cells: list[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def _quoted(cells: list[str]) -> str:
+    text = ", ".join(filter(None, cells))
+    return f'"{text[:60]}…"' if len(text) > 60 else f'"{text}"'

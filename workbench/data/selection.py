@@ -1,0 +1,223 @@
+"""From a block's rows to a batch: the text fields, prepared, of the rows that pass the filters."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.data.blocks import BadRow, Block, Rows
+from workbench.data.columns import text_bytes
+from workbench.data.fields import FILE, MISSING, Row, as_json, steps_of
+from workbench.data.filters import Filter
+from workbench.data.preparation import Preparation
+from workbench.errors import library_faults
+from workbench.tokens import Ints
+
+NULLS = "Null texts read as empty"
+_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
+
+
+class Record(NamedTuple):
+    number: int  # from 0, among all the source's records, so a filter does not change it
+    texts: dict[str, str]  # prepared
+    unprepared: dict[str, str]
+    fields: Row
+
+    @property
+    def text(self) -> str:
+        return next(iter(self.texts.values()))
+
+
+@dataclass
+class Receipt:
+    """What reading a block found. Its numbers count from the block's start."""
+
+    origin: str
+    unit: str
+    share: float | None
+    opens_file: bool
+    extent: int
+    records: int
+    kept: int
+    text_bytes: int
+    bad: list[BadRow]
+    kept_before_bad: int
+    repairs: Counter[str]
+    notices: list[str]
+
+
+@dataclass
+class Batch:
+    numbers: Ints
+    texts: dict[str, pa.Array]  # large strings, by field
+    receipt: Receipt
+    _unprepared: dict[str, pa.Array] = field(repr=False)
+    _block: Block = field(repr=False)
+    _rows: Rows = field(repr=False)
+    _positions: Ints = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def values(self, path: str) -> list[Any]:
+        """Another field of each record; None where a record lacks it."""
+        values = _values(self._block, self._rows, path)
+        found = (values[position] for position in self._positions.tolist())
+        return [None if value is MISSING else value for value in found]
+
+    def all_texts(self) -> pa.Array:
+        """The texts of every field, record by record."""
+        columns = list(self.texts.values())
+        if len(columns) == 1:
+            return columns[0]
+        order = np.arange(len(self) * len(columns)).reshape(len(columns), -1).T.ravel()
+        return pa.concat_arrays(columns).take(order)
+
+    def take(self, chosen: "Ints | slice") -> "Batch":
+        positions = np.arange(len(self))[chosen]
+        return Batch(
+            self.numbers[positions],
+            {name: texts.take(positions) for name, texts in self.texts.items()},
+            self.receipt,
+            {name: texts.take(positions) for name, texts in self._unprepared.items()},
+            self._block,
+            self._rows,
+            self._positions[positions],
+        )
+
+    def records(self, with_file: bool) -> list[Record]:
+        constants = {k: v for k, v in self._block.constants.items() if with_file or k != FILE}
+        return [
+            Record(number, texts, unprepared, _without(row, texts) | constants)
+            for number, texts, unprepared, row in zip(
+                self.numbers.tolist(),
+                pa.table(self.texts).to_pylist(),
+                pa.table(self._unprepared).to_pylist(),
+                self._rows.dicts(self._positions.tolist()),
+                strict=True,
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class Selection:
+    preparations: dict[str, Preparation]  # by text field
+    filters: tuple[Filter, ...]
+    join: str
+
+    def columns(self, others: "tuple[str, ...]") -> frozenset[str]:
+        paths = [*self.preparations, *(condition.field for condition in self.filters), *others]
+        return frozenset([*paths, *(steps_of(path)[0] for path in paths)])
+
+    def texts(self, rows: Rows, path: str, faults: dict[int, str]) -> pa.Array:
+        """The text of each row. Where there is none, `faults` learns why."""
+        if isinstance(rows.table, list):
+            values = rows.values(path)
+            if set(map(type, values)) <= {str}:
+                return pa.array(values, pa.large_string())
+        elif path in rows.table.column_names and rows.table[path].type in _STRINGS:
+            column = rows.table[path].cast(pa.large_string())
+            column.validate(full=True)
+            rows.repairs[NULLS] += column.null_count
+            return column.fill_null("") if column.null_count else column
+        else:
+            values = rows.values(path)
+        texts = []
+        for position, value in enumerate(values):
+            try:
+                texts.append(self._as_text(value, path, rows.repairs))
+            except ValueError as fault:
+                faults.setdefault(position, str(fault))
+                texts.append("")
+        return pa.array(texts, pa.large_string())
+
+    def _as_text(self, value: Any, path: str, repairs: Counter[str]) -> str:
+        if value is None:
+            repairs[NULLS] += 1
+            return ""
+        if value is MISSING:
+            raise ValueError(f'has no field "{path}"')
+        if isinstance(value, list) and "[]" in path:
+            parts = (part for part in value if part is not None)
+            return self.join.join(
+                self._as_text(part, path.replace("[]", "[…]"), repairs) for part in parts
+            )
+        if isinstance(value, bytes):
+            try:
+                return value.decode()
+            except UnicodeDecodeError:
+                raise ValueError(f'has bytes in "{path}" that are not UTF-8') from None
+        if type(value) in (str, int):
+            return str(value)
+        advice = f'. For the items of a list, use "{path}[]"' if isinstance(value, list) else ""
+        raise ValueError(
+            f'has {as_json(value)[:40].decode(errors="ignore")} in "{path}", not text{advice}'
+        )
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A block with what to take from it: the unit of work. It pickles."""
+
+    block: Block
+    selection: Selection
+    limit: int | None = None  # read no further than this many kept records
+
+    def read(self) -> Batch:
+        """The batch, numbered from the block's start."""
+        block, selection, faults = self.block, self.selection, dict[int, str]()
+        with library_faults(f"{block.origin} can't be read"):
+            rows = block.load()
+            rows = replace(rows, repairs=rows.repairs.copy())  # a block may be read twice
+            texts = {path: selection.texts(rows, path, faults) for path in selection.preparations}
+        good = np.ones(len(rows), bool)
+        good[list(faults)] = False
+        kept = good.copy()
+        for condition in selection.filters:
+            kept &= np.array(
+                list(map(condition.passes, _values(block, rows, condition.field))), bool
+            )
+        positions = np.flatnonzero(kept)[: self.limit]
+
+        bad = sorted([*rows.bad, *(BadRow(rows.places[at], why) for at, why in faults.items())])
+        if len(positions) == self.limit:
+            good[positions[-1] + 1 :] = False
+            bad = [row for row in bad if row.place < rows.places[positions[-1]]]
+        if len(positions) < len(rows):
+            texts = {path: column.take(positions) for path, column in texts.items()}
+        prepared = {
+            path: _prepared(texts[path], how) for path, how in selection.preparations.items()
+        }
+        before_bad = np.searchsorted(np.asarray(rows.places)[positions], bad[0].place) if bad else 0
+        receipt = Receipt(
+            block.origin,
+            block.unit,
+            block.share,
+            block.opens_file,
+            rows.extent,
+            records=int(good.sum()),
+            kept=len(positions),
+            text_bytes=sum(len(text_bytes(column)[0]) for column in prepared.values()),
+            bad=bad,
+            kept_before_bad=int(before_bad),
+            repairs=+rows.repairs,
+            notices=rows.notices,
+        )
+        numbers = (np.cumsum(good) - 1)[positions]
+        return Batch(numbers, prepared, receipt, texts, block, rows, positions)
+
+
+def _values(block: Block, rows: Rows, path: str) -> list[Any]:
+    return [block.constants[path]] * len(rows) if path in block.constants else rows.values(path)
+
+
+def _prepared(texts: pa.Array, preparation: Preparation) -> pa.Array:
+    if not preparation.chosen():
+        return texts
+    return pa.array(list(map(preparation.apply, texts.to_pylist())), pa.large_string())
+
+
+def _without(row: Row, names: dict[str, str]) -> Row:
+    return {name: value for name, value in row.items() if name not in names}

@@ -1,0 +1,129 @@
+"""A file, a folder, a glob or one of the samples."""
+
+import glob
+import importlib
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+
+from workbench.confinement import allowed
+from workbench.data.blocks import Block
+from workbench.data.fields import FILE, SPLIT
+from workbench.data.options import DataOptions
+from workbench.data.readers import FORMATS, Format
+from workbench.data.readers.file import File
+from workbench.data.sources.base import Source
+from workbench.errors import WorkbenchError, did_you_mean, library_faults
+
+_PACKAGE = Path(__file__).parents[2]
+# A wheel has the samples inside the package, a checkout beside it.
+SAMPLES = next(filter(Path.is_dir, [_PACKAGE / "sample_data", _PACKAGE.parent / "sample_data"]))
+_NOT_DATA = re.compile(
+    r"(?i)(readme|licen[cs]e|notice)(\.\w+)?|(dataset_(info|dict)|state)\.json|[_~].*"
+)
+_SPLIT_NAME = re.compile(r"(?<![a-z])(train|validation|valid|val|dev|test)(?![a-z])")
+
+
+def sample_names() -> list[str]:
+    return sorted(f"sample:{path.stem}" for path in SAMPLES.glob("*.jsonl"))
+
+
+class Files(Source):
+    def __init__(self, options: DataOptions) -> None:
+        super().__init__(options)
+        if options.read_as not in (None, *FORMATS):
+            raise WorkbenchError(
+                f'"{options.read_as}" is not an input format. They are: {", ".join(FORMATS)}.'
+            )
+        self.files = self._find(options.source)
+        self._split_of = _splits_by_name(list(self.files))
+        self.choose_splits(list(dict.fromkeys(self._split_of.values())), default="all")
+        if self._split_of:
+            self.files = {n: p for n, p in self.files.items() if self._split_of[n] in self.splits}
+
+    def _find(self, source: str) -> dict[str, Path]:
+        if source.startswith("sample:"):
+            if source not in sample_names():
+                raise WorkbenchError(f"There is no {source}. Try: {', '.join(sample_names())}.")
+            return {source: SAMPLES / f"{source.removeprefix('sample:')}.jsonl"}
+        path = allowed(source)
+        if path.is_file():
+            return {path.name: path}
+        if path.is_dir():
+            return self._data_among([file for file in path.rglob("*") if file.is_file()], path)
+        if path.exists():
+            raise WorkbenchError(f"{source} is a pipe or a device. Save it as a file first.")
+        matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        if not matches:
+            beside = [file.name for file in path.parent.glob("*")] if path.parent.is_dir() else []
+            raise WorkbenchError(
+                f"There is no file or folder {source}.{did_you_mean(path.name, beside[:5000])}"
+            )
+        root = next(parent for parent in path.parents if not glob.has_magic(str(parent)))
+        inside = (file for match in matches for file in (match, *match.rglob("*")))
+        return self._data_among(list(set(filter(Path.is_file, inside))), root)
+
+    def _data_among(self, paths: list[Path], root: Path) -> dict[str, Path]:
+        named = sorted((path.relative_to(root).as_posix(), path) for path in paths)
+        visible = {name: path for name, path in named if not re.search(r"(^|/)\.", name)}
+        files = {
+            name: allowed(path)
+            for name, path in visible.items()
+            if not _NOT_DATA.fullmatch(path.name) and self._format(File(path, name, self.options))
+        }
+        left_out = [name for name in visible if name not in files and allowed(visible[name])]
+        if not files:
+            raise WorkbenchError(
+                f"{self.options.source} has no data file. "
+                f"If its files are of one of these formats, name it with --read-as: "
+                f"{', '.join(FORMATS)}."
+            )
+        if left_out:
+            more = f" and {len(left_out) - 5:,} more" if len(left_out) > 5 else ""
+            self.notices.append(f"Not read as data: {', '.join(left_out[:5])}{more}.")
+        return files
+
+    def _format(self, file: File) -> Format | None:
+        if self.options.read_as:
+            return FORMATS[self.options.read_as]
+        return next((kind for kind in FORMATS.values() if file.extension in kind.extensions), None)
+
+    def blocks(self, columns: frozenset[str] | None) -> Iterator[Block]:
+        with library_faults(f"{self.options.source} can't be read"):
+            sizes = [path.stat().st_size for path in self.files.values()]
+        total = max(1, sum(sizes))
+        for (name, path), size, end in zip(
+            self.files.items(), sizes, accumulate(sizes), strict=True
+        ):
+            constants = {FILE: name} | ({SPLIT: self._split_of[name]} if self._split_of else {})
+            file = File(path, name, self.options, columns)
+            for number, block in enumerate(self._read(file)):
+                share = (end - size * (1 - (block.share or 0))) / total
+                yield replace(block, share=share, constants=constants, opens_file=not number)
+
+    def _read(self, file: File) -> Iterator[Block]:
+        kind = self._format(file)
+        if kind is None:
+            raise WorkbenchError(
+                f"The name {file.name} does not tell its format. "
+                f"Give one with --read-as: {', '.join(FORMATS)}."
+            )
+        with library_faults(f"{file.name} can't be read"):
+            try:
+                yield from importlib.import_module(f"workbench.data.readers.{kind.reader}").read(
+                    file
+                )
+            except UnicodeError as fault:
+                raise WorkbenchError(
+                    f"{file.name} is not in {self.options.encoding} ({fault}). "
+                    "Give its encoding with --encoding."
+                ) from fault
+
+
+def _splits_by_name(names: list[str]) -> dict[str, str]:
+    """Each file's split, where every name tells one and they are not all the same."""
+    found = {name: _SPLIT_NAME.findall(name.lower()) for name in names}
+    splits = {name: words[-1] for name, words in found.items() if words}
+    return splits if len(splits) == len(names) and len(set(splits.values())) > 1 else {}

@@ -1,0 +1,45 @@
+"""`hf:DATASET`: a dataset streamed from the Hugging Face Hub."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from workbench.confinement import is_confined
+from workbench.data.blocks import Block, loaded
+from workbench.data.fields import SPLIT
+from workbench.data.options import DataOptions
+from workbench.data.readers.arrow import arrow_rows
+from workbench.data.sources.base import Source, usual_split
+from workbench.errors import WorkbenchError, import_extra, library_faults
+
+_ROWS_AT_A_TIME = 1000
+
+
+class HubDataset(Source):
+    def __init__(self, options: DataOptions) -> None:
+        super().__init__(options)
+        os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")  # no usage statistics
+        datasets = import_extra("datasets", "hf", options.source)
+        name, _, revision = options.source.removeprefix("hf:").partition("@")
+        if is_confined() and (not re.fullmatch(r"[\w.-]+/[\w.-]+", name) or Path(name).exists()):
+            raise WorkbenchError("On a shared server, hf: takes only a Hub id such as owner/name.")
+        with library_faults(
+            f"{options.source} can't be opened",
+            "Name a subset with --table. For a gated dataset, sign in with `hf auth login`.",
+        ):
+            self._streams = datasets.load_dataset(
+                name, options.table, revision=revision or None, streaming=True
+            )
+        present = [str(split) for split in self._streams]
+        self.choose_splits(present, usual_split(present))
+
+    def blocks(self, columns: frozenset[str] | None) -> Iterator[Block]:
+        for split in self.splits:
+            origin, is_first = f"{self.options.source} ({split})", True
+            with library_faults(f"{origin} can't be read"):
+                for table in self._streams[split].with_format("arrow").iter(_ROWS_AT_A_TIME):
+                    for batch in table.combine_chunks().to_batches():
+                        for rows in arrow_rows(batch, columns):
+                            yield Block(origin, "row", None, loaded(rows), {SPLIT: split}, is_first)
+                            is_first = False

@@ -1,0 +1,101 @@
+"""Map a function over shards and give the results in order: here, or on a Dask cluster."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TypeVar
+
+from workbench.errors import WorkbenchError, import_extra, library_faults
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_MAX_THREADS = 4  # beyond that, the part of each shard that holds the GIL is the bottleneck
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int | None = None  # by default, one for each core
+    scheduler: str | None = None
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], *, releases_gil: bool
+    ) -> Iterator[Result]:
+        """Only a few items are in flight at a time, so memory does not grow with the input."""
+        remaining = iter(items)
+        first = list(islice(remaining, 2))
+        if not self.scheduler and (self.count == 1 or len(first) < 2):
+            yield from map(function, chain(first, remaining))
+            return
+        pending: deque[Future[Result]] = deque()
+        with self._executor(releases_gil) as (executor, width):
+            try:
+                for item in chain(first, remaining):
+                    pending.append(executor.submit(function, item))
+                    if len(pending) > width + width // 2:
+                        yield pending.popleft().result()
+                while pending:
+                    yield pending.popleft().result()
+            except BrokenExecutor as broken:
+                raise WorkbenchError(
+                    "A worker process died, most likely for want of memory. Try fewer --workers."
+                ) from broken
+            finally:
+                for future in pending:
+                    future.cancel()
+
+    @contextmanager
+    def _executor(self, releases_gil: bool) -> Iterator[tuple[Executor, int]]:
+        if self.scheduler:
+            with _on_cluster(self.scheduler) as cluster:
+                yield cluster
+            return
+        import loky  # unlike multiprocessing, it does not run the caller's script again
+
+        count = self.count or loky.cpu_count()
+        if releases_gil and count <= _MAX_THREADS:
+            with ThreadPoolExecutor(count) as threads:
+                yield threads, count
+            return
+        one_thread = {"RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        processes = loky.ProcessPoolExecutor(
+            count, env=one_thread, initializer=_follow, initargs=(os.getpid(),)
+        )
+        try:
+            yield processes, count
+        finally:
+            processes.shutdown(kill_workers=True)
+
+
+def _follow(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when the parent does, even by kill -9."""
+    import signal
+    import threading
+
+    import psutil
+
+    def end_with_parent() -> None:
+        try:
+            while psutil.Process(parent).status() != psutil.STATUS_ZOMBIE:
+                threading.Event().wait(0.2)
+        finally:
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _on_cluster(address: str) -> Iterator[tuple[Executor, int]]:
+    distributed = import_extra("distributed", "cluster", "--scheduler")
+    with library_faults(f"No Dask scheduler with workers answers at {address}"):
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+        client.wait_for_workers(1, timeout=60)
+    with client:
+        try:
+            yield client.get_executor(pure=False), 2 * sum(client.nthreads().values())
+        except distributed.KilledWorker as killed:
+            raise WorkbenchError(f"One shard killed every worker that tried it: {killed}") from None

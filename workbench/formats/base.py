@@ -1,0 +1,110 @@
+"""What every export format offers: writing batches of rows, and reading them back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.data.fields import as_json
+from workbench.errors import WorkbenchError
+from workbench.formats.options import ExportOptions
+
+RECORD, INPUT_IDS, LABELS = "record", "input_ids", "labels"
+NUMBERS = pa.list_(pa.int32())
+SHARD_BYTES = 512 << 20  # of rows in memory, after which a format of many files starts the next
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A bundle's columns."""
+
+    schema: pa.Schema
+    id_columns: tuple[str, ...]
+    id_type: str  # numpy's name for how ids are stored
+
+
+class Format(ABC):
+    """One split of a bundle. A subclass sets FORMAT in its module."""
+
+    holds_more_than_ids: ClassVar[bool] = True
+    separates_rows: ClassVar[bool] = True  # if not, records need a closing token
+    narrows_ids: ClassVar[bool] = False  # to uint16, where the vocabulary allows
+    can_append: ClassVar[bool] = False
+    implied: ClassVar[dict[str, Any]] = {}  # export options that it can't do without
+
+    def __init__(self, folder: Path, split: str, layout: Layout, options: ExportOptions) -> None:
+        self.folder, self.split, self.layout, self.options = folder, split, layout, options
+
+    @abstractmethod
+    def write(self, rows: pa.RecordBatch) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Finish what was written, or let go of what was opened for reading."""
+
+    @classmethod  # noqa: B027 (most formats have nothing more to write)
+    def finish(cls, splits: "list[Any]", tokenizer_folder: Path, about: dict[str, str]) -> None:
+        """After all splits are closed. `about` has the config, by its file name."""
+
+    @abstractmethod
+    def batches(self) -> Iterator[pa.RecordBatch]: ...
+
+    def row(self, position: int) -> Row:
+        raise WorkbenchError(
+            f"A {self.options.format} bundle can only be read in order: iterate over it, or use "
+            "batches(). For rows by number, export parquet, sqlite or bin."
+        )
+
+    def matching(self, lengths: range, equal: Row) -> Iterator[pa.RecordBatch]:
+        """The rows of such a length whose columns have those values."""
+        import pyarrow.compute as pc
+
+        for batch in self.batches():
+            length = batch[INPUT_IDS].value_lengths().to_numpy()
+            wanted = (length >= lengths.start) & (length < lengths.stop)
+            for name, value in equal.items():
+                same = pc.is_in(batch[name], pa.array([value], batch[name].type))
+                wanted &= same.to_numpy(zero_copy_only=False)
+            yield batch.filter(wanted)
+
+    def between(self, start: int, stop: int) -> Iterator[pa.RecordBatch]:
+        for batch in self.batches():
+            if start < len(batch):
+                yield batch.slice(max(start, 0), stop - max(start, 0))
+            start, stop = start - len(batch), stop - len(batch)
+            if stop <= 0:
+                return
+
+    @abstractmethod
+    def loading_code(self) -> str:
+        """Python that sets `ids` to the first row's, from the folder `bundle`, without us."""
+
+    def files(self, pattern: str) -> list[Path]:
+        return sorted(self.folder.glob(pattern))
+
+
+def rows_of(batch: pa.RecordBatch) -> list[Row]:
+    """Rows as the API gives them: lists of numbers are int64 arrays, as trainers want them."""
+    columns = {}
+    for name, column in zip(batch.column_names, batch.columns, strict=True):
+        if column.type == NUMBERS and not column.null_count:
+            bounds = column.offsets.to_numpy()
+            values = column.flatten().to_numpy(zero_copy_only=False).astype(np.int64)
+            columns[name] = np.split(values, bounds[1:-1] - bounds[0]) if len(column) else []
+        else:
+            columns[name] = column.to_pylist()
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def as_json_text(column: pa.Array) -> pa.Array:
+    return json_column(column.to_pylist())
+
+
+def json_column(values: list[Any]) -> pa.Array:
+    return pa.array([as_json(value).decode() for value in values], pa.large_string())

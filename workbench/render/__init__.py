@@ -1,0 +1,1 @@
+"""Tokens and text as people see them: for the app, notebooks, terminals and reports."""

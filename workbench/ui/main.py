@@ -1,0 +1,48 @@
+"""What is drawn on every run: the navigation, the sidebar and one page."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from workbench.ui import sidebar, state, widgets
+
+_PAGES = {
+    "inspect": "search",
+    "data": "table",
+    "train": "model_training",
+    "export": "output",
+    "bundles": "inventory_2",
+}
+_STYLE = """<style>
+.stMainBlockContainer { padding: 4rem 2rem 2rem; }
+[data-testid="stSidebarHeader"] { height: 2.5rem; margin-bottom: 0; }
+[data-testid="stSidebarUserContent"] summary p { overflow-wrap: anywhere; }
+</style>"""
+
+
+def main() -> None:
+    st.set_page_config("Tokenizer Workbench", "🧩", layout="wide", initial_sidebar_state=290)
+    state.restore()
+    current = st.navigation([page(name) for name in _PAGES], position="top")
+    if wanted := st.session_state.pop("next page", None):
+        st.switch_page(page(wanted))
+    st.html(_STYLE)
+    sidebar.show()
+    widgets.show_refusal("page")
+    state.write_address()
+    with widgets.showing_errors():
+        current.run()
+    state.write_address()
+
+
+def page(name: str) -> Any:
+    icon = f":material/{_PAGES[name]}:"
+    return st.Page(
+        _drawer(name), title=name.title(), icon=icon, url_path=name, default=name == "inspect"
+    )
+
+
+def _drawer(name: str) -> Callable[[], None]:
+    return lambda: importlib.import_module(f"workbench.ui.pages.{name}").show()

@@ -1,0 +1,106 @@
+"""Browse a bundle, decode its rows and check it."""
+
+from pathlib import Path
+
+import numpy as np
+import streamlit as st
+
+from workbench.backends import TokenizerConfig
+from workbench.bundle.manifest import Manifest
+from workbench.bundle.readme import summary
+from workbench.config import Config, absolute
+from workbench.confinement import allowed
+from workbench.data.fields import as_label
+from workbench.render.markdown import plain
+from workbench.render.visible import printable
+from workbench.ui import calls, jobs, reading, state, tokenizing, widgets
+from workbench.ui.job_view import show_jobs
+from workbench.ui.tables import table
+
+_MOST_TOKENS = 20_000
+
+
+def show() -> None:
+    view = state.view()
+    made = sorted(
+        Path().glob("exports/[!.]*/manifest.json"), key=lambda path: -path.stat().st_mtime
+    )
+    known = list(
+        dict.fromkeys(filter(None, [view.bundle, *(path.parent.as_posix() for path in made)]))
+    )
+    chosen = known[0] if known else None
+    widgets.control(
+        st.selectbox,
+        "Bundle",
+        chosen,
+        lambda path: setattr(view, "bundle", path),
+        key="bundle",
+        options=known,
+        accept_new_options=True,
+        placeholder="Type the path of a bundle",
+    )
+    if chosen is None:
+        st.info("There is no bundle in this workspace yet. Make one on the Export page.")
+        return
+    manifest = Manifest.load(allowed(chosen))
+    facts = manifest.tokenizer
+    st.markdown(
+        plain(
+            f"{manifest.tokens:,} tokens by {facts.name} (vocabulary of {facts.vocab_size:,}), as {manifest.format}."
+        )
+    )
+    for run in manifest.inputs:
+        widgets.caption(f"{run.data['source']}: {summary(run)}.")
+    if manifest.review:
+        widgets.caption(f"Decided in the review {manifest.review.get('name')}.")
+    with st.container(horizontal=True):
+        widgets.button(
+            "Verify", jobs.start, ["verify", absolute(chosen)], chosen, icon=":material/verified:"
+        )
+        widgets.button(
+            "Verify every record", jobs.start, ["verify", "--full", absolute(chosen)], chosen
+        )
+        widgets.button(
+            "Open its config", lambda: state.set_config(state.in_workspace(Config.load(chosen)))
+        )
+    show_jobs("verify")
+    _row(chosen, manifest)
+
+
+def _row(folder: str, manifest: Manifest) -> None:
+    with st.container(horizontal=True):
+        split = st.selectbox("Split", list(manifest.splits), width=200)
+        rows = manifest.splits[split].rows
+        position = st.number_input(f"Row, of {rows:,}", 0, rows - 1, width=200)
+        column = st.selectbox("Column", list(manifest.id_columns), width=200)
+    row = calls.reading_call(reading.bundle_row, folder, split, position)
+    ids = row[column][:_MOST_TOKENS].tolist()
+    entry = TokenizerConfig(spec=absolute(folder), name=manifest.tokenizer.name)
+    decoded, pieces = calls.with_tokenizer(tokenizing.decode, entry, None, ids)
+    others = [
+        f"{name}: {as_label(v)[:80]}"
+        for name, v in row.items()
+        if not isinstance(v, np.ndarray | list)
+    ]
+    cut = f", of which the first {_MOST_TOKENS:,} are shown" * (len(row[column]) > _MOST_TOKENS)
+    widgets.caption("  ·  ".join([f"{len(row[column]):,} ids{cut}", *others]))
+    left, right = st.columns([3, 2])
+    left.code(
+        decoded, language=None, wrap_lines=True, height=400 if len(decoded) > 1200 else "content"
+    )
+    beside = [
+        name
+        for name in ("starts", "ends", "labels")
+        if column == "input_ids"
+        and isinstance(row.get(name), np.ndarray)
+        and len(row[name]) == len(row[column])
+    ]
+    with right:
+        table(
+            {
+                "id": ids,
+                "piece": list(map(printable, pieces)),
+                **{name: row[name][:_MOST_TOKENS] for name in beside},
+            },
+            "row",
+        )

@@ -1,0 +1,163 @@
+"""Choosing, reading, preparing and filtering the records."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from workbench.data import Preparation, Record
+from workbench.data.fields import as_label
+from workbench.data.options import ReadOptions
+from workbench.data.readers import FORMATS
+from workbench.data.sources import tfds_catalogue
+from workbench.errors import WorkbenchError
+from workbench.render.difference import difference_html
+from workbench.render.markdown import plain
+from workbench.ui import calls, jobs, reading, state, widgets
+from workbench.ui.job_view import show_jobs
+from workbench.ui.reading import Overview
+from workbench.ui.tables import table
+
+_change = partial(state.change, "data")
+
+
+def show() -> None:
+    data, overview = state.config().data, None
+    st.subheader(plain(data.source), anchor=False)
+    show_jobs("download")
+    try:
+        overview = calls.reading_call(reading.overview, data, True)
+    except tfds_catalogue.NotPreparedError as absent:
+        st.info(plain(str(absent).partition(" To get it")[0]))
+        widgets.button(
+            "Download and prepare",
+            jobs.start,
+            ["download", data.source],
+            data.source,
+            type="primary",
+        )
+    except WorkbenchError as fault:
+        widgets.error(fault)
+        if data.fields or data.filters or data.prepare or data.keep:
+            st.button(
+                "Forget the chosen fields and filters",
+                on_click=lambda: _change(fields=(), filters=(), prepare={}, keep=None),
+            )
+    if overview:
+        _preview(overview)
+        _preparing(overview)
+        _sampling()
+    with st.expander("How the source is read", expanded=overview is None or bool(overview.fault)):
+        _reading()
+    with st.expander("TensorFlow Datasets"):
+        _catalogue()
+
+
+def _preview(overview: Overview) -> None:
+    data = state.config().data
+    left, middle, right = st.columns([2, 2, 1])
+    with left:
+        widgets.control(
+            st.multiselect,
+            "Text fields" if data.fields else "Text fields (the likeliest is chosen)",
+            overview.fields,
+            lambda fields: _change(fields=fields),
+            key="text fields",
+            options=overview.text_paths,
+            accept_new_options=True,
+            select_all=False,
+        )
+    with middle:
+        widgets.form(data, ["filters"], _change, "filtering")
+    with right:
+        widgets.form(data, ["limit"], _change, "limiting")
+    if overview.fault:
+        widgets.warning(overview.fault)
+    counted = (
+        []
+        if overview.passing is None
+        else [
+            f"{overview.passing:,}{f' of {overview.records:,}' if overview.records else ''} records are used."
+        ]
+    )
+    for notice in [*counted, *overview.notices]:
+        widgets.caption(notice)
+    rows = [{name: as_label(value)[:300] for name, value in row.items()} for row in overview.rows]
+    table(rows, "first rows", height=min(248, 38 + 35 * len(rows)))
+
+
+def _preparing(overview: Overview) -> None:
+    is_used = any(how.chosen() for how in overview.preparations.values())
+    with st.expander("Prepare the text" + " (in use)" * is_used, key="preparing"):
+        field = overview.fields[0]
+        if len(overview.fields) > 1:
+            field = st.selectbox("Field to prepare", overview.fields, width=260)
+        preparation = overview.preparations[field]
+
+        def prepare(**values: Any) -> None:
+            changed = {**overview.preparations, field: preparation.but(**values)}
+            _change(prepare={name: how for name, how in changed.items() if how.chosen()})
+
+        names = list(Preparation.model_fields)
+        for column, own in zip(
+            st.columns(3), (names[4:], names[:1] + names[2:4], names[1:2]), strict=True
+        ):
+            with column:
+                widgets.form(preparation, own, prepare, f"prepare {own[0]}")
+        data = state.config().data
+        with widgets.showing_errors():
+            if record := calls.move(data, "at", state.view().record) or calls.move(data, "at", 0):
+                st.caption(
+                    f"Record {record.number:,}, before and after. Struck through: removed. Underlined: added."
+                )
+                st.html(difference_html(record.unprepared[field], record.texts[field]))
+
+
+def _sampling() -> None:
+    with st.expander("Look at a sample"):
+        st.caption(
+            "Drawn from the whole dataset, to step through in Inspect. It never limits an export."
+        )
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            size = st.number_input("Records", 1, 1000, 100, width=150)
+            seed = st.number_input("Seed", 0, value=0, width=150)
+            is_wanted = st.button("Draw the sample")
+        if is_wanted:
+            records: list[Record] = calls.move(state.config().data, "sample", size, seed)
+            state.inspect([record.number for record in records], f"the sample of seed {seed}")
+            st.rerun()
+
+
+def _reading() -> None:
+    data = state.config().data
+    names = [name for name in ReadOptions.model_fields if name != "read_as"]
+    columns = st.columns(3)
+    with columns[0]:
+        widgets.control(
+            st.selectbox,
+            "Read as",
+            data.read_as or "automatic",
+            lambda kind: _change(read_as=kind if kind in FORMATS else None),
+            key="read as",
+            options=list(dict.fromkeys(["automatic", *FORMATS, data.read_as or "automatic"])),
+        )
+    for column, own in zip(columns, (names[:2] + names[8:], names[2:5], names[5:8]), strict=True):
+        with column:
+            widgets.form(data, own, _change, f"reading {own[0]}")
+
+
+def _catalogue() -> None:
+    ready = tfds_catalogue.on_disk()
+    widgets.control(
+        st.selectbox,
+        "A dataset on this machine, or one of the catalogue's text datasets",
+        None,
+        lambda name: name and state.open_source(f"tfds:{name}"),
+        key="catalogue",
+        options=[*ready, *tfds_catalogue.text_datasets()],
+        format_func=lambda name: f"{name} (on this machine)" if name in ready else name,
+        index=None,
+        accept_new_options=True,
+        placeholder="NAME or NAME/CONFIG",
+    )
+    st.caption("Nothing is downloaded until you have seen its size.")

@@ -1,0 +1,72 @@
+"""Train a tokenizer on the loaded data."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from workbench.backends import TokenizerConfig
+from workbench.backends.training import HELD_OUT, TrainOptions
+from workbench.render.markdown import plain
+from workbench.ui import jobs, state, widgets
+from workbench.ui.job_view import show_jobs
+from workbench.ui.naming import checked_name, free_name
+
+FOLDER = Path("tokenizers")
+
+
+def show() -> None:
+    st.subheader("Train a tokenizer", anchor=False)
+    st.caption(
+        plain(
+            f"On {state.config().data.source}. Some records are held out, so that it can be compared on text that it has not seen."
+        )
+    )
+    options: TrainOptions = st.session_state.setdefault("train options", TrainOptions())
+
+    def change(**values: Any) -> None:
+        st.session_state["train options"] = options.but(**values)
+
+    groups = (
+        ["model", "vocab_size", "split_digits"],
+        ["eos_token", "pad_token", "special_tokens"],
+        ["held_out", "seed"],
+    )
+    for column, names in zip(st.columns(3), groups, strict=True):
+        with column:
+            widgets.form(options, names, change, f"train {names[0]}")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        suggested = free_name(FOLDER, f"{options.model}-{options.vocab_size}")
+        st.text_input("Name", placeholder=suggested, key="train name", width=260)
+        widgets.button("Train", _start, options, suggested, type="primary")
+    show_jobs("train", _trained)
+
+
+def _start(options: TrainOptions, suggested: str) -> None:
+    name = checked_name(st.session_state["train name"] or suggested)
+    values = options.model_dump(exclude={"special_tokens", "split_digits"})
+    arguments = [f"--{option.replace('_', '-')}={value}" for option, value in values.items()]
+    arguments += [f"--special-token={token}" for token in options.special_tokens]
+    arguments += ["--split-digits"] * options.split_digits
+    job = jobs.start(["train", f"--output={FOLDER / name}", *arguments], name, state.config())
+    st.session_state["train job"] = job.folder
+
+
+def _trained(job: jobs.Job) -> None:
+    entry = TokenizerConfig(spec=f"./{FOLDER}/{job.title}", name=job.title)
+    if (
+        st.session_state.get("train job") == job.folder
+    ):  # it joins the tokenizers of whoever trained it
+        del st.session_state["train job"]
+        state.attempt(state.add_tokenizer, entry)
+        st.rerun()
+    widgets.button(
+        "Compare on the held-out records", _compare, entry, key=f"compare {job.folder.name}"
+    )
+
+
+def _compare(entry: TokenizerConfig) -> None:
+    if entry.spec not in [tokenizer.spec for tokenizer in state.config().tokenizers]:
+        state.add_tokenizer(entry)
+    state.open_source(f"{entry.spec}/{HELD_OUT}")
+    state.go_to_page("compare")

@@ -1,0 +1,99 @@
+"""What the reading worker does. A long move is run a slice at a time, so pages stay alive."""
+
+import time
+from collections.abc import Generator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from workbench.data import DataOptions, Dataset, Preparation
+from workbench.data.browsing import Browser
+from workbench.data.fields import Row, text_by_path
+from workbench.errors import WorkbenchError
+from workbench.progress import Progress
+from workbench.ui.stamps import data_stamp
+
+_SLICE_SECONDS = 0.3
+_PREVIEW_ROWS = 50
+_moves: dict[tuple[Any, ...], Generator[Progress, None, Any]] = {}
+
+
+@dataclass
+class Overview:
+    paths: list[str]
+    text_paths: list[str]
+    fields: list[str]
+    preparations: dict[str, Preparation]
+    kept: list[str]
+    splits: list[str]
+    rows: list[Row]
+    notices: list[str]
+    fault: str | None
+    records: int | None  # known once the end has been seen
+    passing: int | None
+    last: int | None
+
+
+def warm_up() -> None:
+    """Its imports are all there is to do."""
+
+
+@lru_cache(maxsize=6)
+def _browser(data: str, stamp: Any) -> Browser:
+    return Browser(Dataset(DataOptions.model_validate_json(data)))
+
+
+def _browser_of(data: DataOptions) -> Browser:
+    return _browser(data.model_dump_json(), data_stamp(data))
+
+
+def overview(data: DataOptions, with_rows: bool = False) -> Overview:
+    browser = _browser_of(data)
+    dataset, ledger = browser.dataset, browser.ledger
+    if not ledger.records and not browser.fault:
+        next(browser.at(0), None)
+    is_counted = browser.is_complete and ledger.kept != data.limit
+    return Overview(
+        paths=dataset.paths,
+        text_paths=_text_paths(dataset),
+        fields=dataset.fields,
+        preparations=dataset.selection.preparations,
+        kept=dataset.kept_fields,
+        splits=dataset.source.splits,
+        rows=dataset.preview[: _PREVIEW_ROWS * with_rows],
+        notices=[*dataset.source.notices, *ledger.notices()],
+        fault=browser.fault,
+        records=ledger.records if is_counted else None,
+        passing=ledger.kept if browser.is_complete else None,
+        last=browser.last if browser.is_complete else None,
+    )
+
+
+@lru_cache(maxsize=6)
+def _text_paths(dataset: Dataset) -> list[str]:
+    return list(dict.fromkeys([*(+text_by_path(dataset.preview)), *dataset.fields]))
+
+
+def move(data: DataOptions, name: str, *arguments: Any) -> Any:
+    """Go on with one of a Browser's moves. Gives its result, or its Progress so far."""
+    browser = _browser_of(data)
+    key = id(browser), name, arguments
+    steps = _moves.pop(key, None) or getattr(browser, name)(*arguments)
+    deadline = time.monotonic() + _SLICE_SECONDS
+    try:
+        while (progress := next(steps)) and time.monotonic() < deadline:
+            pass
+    except StopIteration as finished:
+        return finished.value
+    _moves[key] = steps
+    for abandoned in list(_moves)[:-16]:
+        del _moves[abandoned]
+    return progress
+
+
+def bundle_row(path: str, split: str, position: int) -> Row:
+    from workbench.bundle.reading import Bundle
+
+    for row in Bundle(path, split)[position : position + 1]:
+        return dict(row)
+    raise WorkbenchError(f"{path} has no row {position}.")

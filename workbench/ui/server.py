@@ -1,0 +1,124 @@
+"""Start the app: on loopback, or shared behind a token and held to its folders."""
+
+import logging
+import os
+import secrets
+import socket
+import sys
+import tomllib
+import webbrowser
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from workbench.confinement import confine_to
+from workbench.errors import UsageError, WorkbenchError
+from workbench.ui import worker
+
+_SETTINGS = Path(__file__).with_name("streamlit.toml")
+TOKEN_VARIABLE = "WORKBENCH_TOKEN"
+_SHORTEST_TOKEN = 16
+
+
+def serve(
+    host: str, port: int | None, names: Sequence[str], folders: Sequence[Path], open_browser: bool
+) -> None:
+    for folder in folders:
+        if not folder.is_dir():
+            raise UsageError(f"--allow-folder: there is no folder {folder}.")
+    _check_free(host, port)
+    arguments = app_arguments(host, names, folders, open_browser)
+
+    import streamlit as st
+
+    settings = dict(_flat(tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))))
+    settings |= {"server.address": host, "server.headless": True, "logger.hideWelcomeMessage": True}
+    settings |= {"server.port": port} if port else {}
+    settings |= {"server.allowedHosts": ["*"]} if names or host != "127.0.0.1" else {}  # see Gate
+    st.App(**arguments).run(config=settings)
+
+
+def app_arguments(
+    host: str | None = None,
+    names: Sequence[str] = (),
+    folders: Sequence[Path] = (),
+    open_browser: bool = False,
+) -> dict[str, Any]:
+    """For `st.App`. Without a host, it is the one that `streamlit run` was given."""
+    from workbench.ui.access import LOCAL_NAMES, Access, Gate, is_loopback
+
+    if host is None:
+        from streamlit import get_option
+
+        host = str(get_option("server.address") or "0.0.0.0")
+    access = Access(LOCAL_NAMES | {host})
+    if names or not is_loopback(host) or TOKEN_VARIABLE in os.environ:
+        token = os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(24)
+        if len(token) < _SHORTEST_TOKEN:
+            raise UsageError(f"{TOKEN_VARIABLE} needs {_SHORTEST_TOKEN} characters or more.")
+        known = {*access.names, socket.gethostname(), *names}
+        access = Access(frozenset(name.lower() for name in known), token)
+    if access.token or folders:
+        confine_to([Path.cwd(), *folders])
+    worker.start_early()
+
+    @asynccontextmanager
+    async def lifespan(_: Any) -> AsyncIterator[None]:
+        from streamlit import get_option
+
+        from workbench.ui import jobs
+
+        shown = (
+            socket.gethostname()
+            if host in ("0.0.0.0", "::")
+            else f"[{host}]"
+            if ":" in host
+            else host
+        )
+        address = f"http://{shown}:{get_option('server.port')}/"
+        address += f"?token={access.token}" if access.token else ""
+        _announce(f"The workbench is at {address}\nIts workspace is {Path.cwd()}")
+        if open_browser:
+            webbrowser.open(address)
+        try:
+            yield
+        finally:
+            jobs.stop_all()
+
+    from starlette.middleware import Middleware
+
+    return {"script_path": _draw, "middleware": [Middleware(Gate, access)], "lifespan": lifespan}
+
+
+def _draw() -> None:
+    from workbench.ui.main import main
+
+    main()
+
+
+def _check_free(host: str, port: int | None) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port or 0), family=family).close()
+    except OSError as fault:
+        raise WorkbenchError(
+            f"The app can't listen on {host}{f' port {port}' if port else ''}: "
+            f"{os.strerror(fault.errno) if (fault.errno or 0) > 0 else 'no such address'}. "
+            "Choose another --port or --host."
+        ) from fault
+
+
+def _announce(text: str) -> None:
+    log = logging.getLogger("workbench.server")
+    log.addHandler(logging.StreamHandler(sys.stdout))
+    log.propagate = False
+    log.warning(text)
+
+
+def _flat(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

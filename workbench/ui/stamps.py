@@ -1,0 +1,31 @@
+"""Values that change when a file does, so that nothing cached outlives its source."""
+
+import glob
+import os
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from workbench.backends import TokenizerConfig, families
+from workbench.data import DataOptions, sources
+
+Stamp = tuple[tuple[str, int, int], ...]
+_MOST_FILES = 200
+
+
+def data_stamp(data: DataOptions) -> Stamp:
+    return _stamp(data.source) if sources.is_path(data.source) else ()
+
+
+def tokenizer_stamp(entry: TokenizerConfig) -> Stamp:
+    own = _stamp(entry.spec) if families.is_path(entry.spec) else ()
+    return own + (_stamp(str(words)) if (words := entry.options.get("vocabulary")) else ())
+
+
+def _stamp(name: str) -> Stamp:
+    path, stamps = Path(os.path.expanduser(name)), []
+    with suppress(OSError, ValueError):
+        inside = path.iterdir() if path.is_dir() else glob.iglob(str(path))  # noqa: PTH207
+        for file in [path] if path.is_file() else map(Path, islice(inside, _MOST_FILES)):
+            stamps.append((file.name, file.stat().st_size, file.stat().st_mtime_ns))
+    return tuple(sorted(stamps))

@@ -1,0 +1,155 @@
+"""One browser tab's config and view. The address holds both, so a reload or a link restores them."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from workbench.backends import TokenizerConfig
+from workbench.config import FILE_NAME, Config, relative_if_inside
+from workbench.errors import WorkbenchError, library_faults
+
+FIRST_TOKENIZERS = ("whitespace", "tfds", "spacy:en", "hf:openai-community/gpt2")
+_LONGEST_TEXT_IN_ADDRESS = 2000
+
+
+@dataclass
+class View:
+    record: int = 0
+    field: str | None = None
+    typed: str | None = None
+    mode: str = "panes"
+    pin: tuple[int, int] | None = None
+    review: str | None = None
+    bundle: str | None = None
+    listed: tuple[int, ...] = ()  # the records to step through, where not all
+    listed_as: str = ""
+    turn: int = 0  # rises when Python, not the pointer, moves the pin or the mode
+    visit: int = 0  # rises when the text is replaced by other means than typing
+
+    def go_to(self, record: int, pin: tuple[int, int] | None = None) -> None:
+        self.record, self.typed, self.pin = record, None, pin
+        self.turn, self.visit = self.turn + 1, self.visit + 1
+
+
+def config() -> Config:
+    chosen: Config = st.session_state.config
+    return chosen
+
+
+def view() -> View:
+    current: View = st.session_state.view
+    return current
+
+
+def set_config(new: Config) -> None:
+    if new.data.source != config().data.source:
+        view().go_to(0)
+        view().field, view().listed = None, ()
+    labels = [tokenizer.label for tokenizer in new.tokenizers]
+    if new.export.tokenizer not in labels:
+        new = new.but(export=new.export.but(tokenizer=None))
+    st.session_state.config = new
+
+
+def change(part: str, **values: Any) -> None:
+    """Change options of the config's data, export or compare table."""
+    set_config(config().but(**{part: getattr(config(), part).but(**values)}))
+
+
+def open_source(source: str) -> None:
+    """Other data starts afresh: fields, filters and ways of reading belong to one source."""
+    export = config().export.but(split_by=None)
+    set_config(Config(tokenizers=config().tokenizers, export=export).but(data={"source": source}))
+
+
+def add_tokenizer(entry: TokenizerConfig) -> None:
+    taken = [tokenizer.label for tokenizer in config().tokenizers]
+    names = (f"{entry.label} {number}" for number in range(2, len(taken) + 3))
+    if entry.label in taken:
+        entry = entry.but(name=next(name for name in names if name not in taken))
+    set_config(config().but(tokenizers=[*config().tokenizers, entry]))
+
+
+def go_to_page(name: str) -> None:
+    """At the start of the next run, so a callback can ask for it."""
+    st.session_state["next page"] = name
+
+
+def inspect(
+    records: Sequence[int], listed_as: str, pin: tuple[int, int] | None = None, at: int = 0
+) -> None:
+    """Open Inspect on one of some records, to step through them."""
+    if records:
+        view().listed, view().listed_as = tuple(records), listed_as
+        view().go_to(records[at], pin)
+        go_to_page("inspect")
+
+
+def attempt(action: Callable[..., Any], *arguments: Any, where: str = "page") -> None:
+    """For callbacks: a refusal is kept to be shown `where`, and changes nothing."""
+    try:
+        with library_faults("That failed"):
+            action(*arguments)
+    except WorkbenchError as refusal:
+        st.session_state[f"refusal {where}"] = str(refusal)
+
+
+def in_workspace(chosen: Config) -> Config:
+    return chosen.with_paths(lambda path: relative_if_inside(path, Path.cwd()))
+
+
+def _first_config() -> Config:
+    return Config(tokenizers=tuple(TokenizerConfig(spec=spec) for spec in FIRST_TOKENIZERS))
+
+
+def restore() -> None:
+    """At the start of a session: from the address, else from the workspace, else the samples."""
+    if "config" in st.session_state:
+        return
+    st.session_state.config, st.session_state.view = _first_config(), View()
+    attempt(_restore_config)
+    attempt(_restore_view)
+
+
+def _restore_config() -> None:
+    if "config" in st.query_params:
+        with library_faults("The config in this link is damaged"):
+            values = json.loads(st.query_params["config"])
+        st.session_state.config = Config.parse(values, "The config in this link")
+    elif Path(FILE_NAME).is_file():
+        st.session_state.config = in_workspace(Config.load(FILE_NAME))
+
+
+def _restore_view() -> None:
+    given, current = st.query_params, view()
+    current.field, current.typed = given.get("field"), given.get("text")
+    current.review, current.bundle = given.get("review"), given.get("bundle")
+    current.mode = "aligned" if given.get("view") == "aligned" else "panes"
+    with library_faults("This link's record or pin is damaged"):
+        current.record = min(max(0, int(given.get("record", 0))), (1 << 53) - 1)
+        if "pin" in given:
+            start, end = map(int, given["pin"].split("-"))
+            current.pin = (start, end) if end < 1 << 32 else None
+
+
+def write_address() -> None:
+    current, chosen = view(), config()
+    is_plain = chosen == _first_config() and not Path(FILE_NAME).is_file()
+    is_short = current.typed is not None and len(current.typed) <= _LONGEST_TEXT_IN_ADDRESS
+    values = {
+        "record": str(current.record) if current.record else None,
+        "field": current.field,
+        "view": "aligned" if current.mode == "aligned" else None,
+        "pin": "{}-{}".format(*current.pin) if current.pin else None,
+        "text": current.typed if is_short else None,
+        "review": current.review,
+        "bundle": current.bundle,
+        "config": None if is_plain else json.dumps(chosen.as_dict(), separators=(",", ":")),
+    }
+    wanted = {name: value for name, value in values.items() if value is not None}
+    if wanted != st.query_params.to_dict():
+        st.query_params.from_dict(wanted)

@@ -1,0 +1,34 @@
+"""Tables on a page, each with a download in which text stays text."""
+
+from typing import Any
+
+import streamlit as st
+
+from workbench.render.spreadsheet import as_csv
+
+
+def table(rows: Any, name: str, *, selectable: bool = False, **settings: Any) -> int | None:
+    """Returns the position of the row that was clicked, where rows can be."""
+    import pandas as pd
+
+    frame = pd.DataFrame(rows)
+    if frame.empty:
+        st.caption("Nothing to list.")
+        return None
+    choosing = {"on_select": "rerun", "selection_mode": "single-cell", "key": f"table {name}"}
+    with st.container(gap=None):
+        shown = st.dataframe(
+            frame, hide_index=True, placeholder="", **(choosing if selectable else {}), **settings
+        )
+        st.download_button(
+            "CSV",
+            lambda: as_csv(frame),
+            f"{name}.csv",
+            "text/csv",
+            key=f"download {name}",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/download:",
+        )
+    cells = shown.selection.cells if selectable else []  # type: ignore[union-attr]
+    return int(cells[0][0]) if cells and cells[0][0] < len(frame) else None

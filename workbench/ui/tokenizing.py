@@ -1,0 +1,135 @@
+"""What the tokenizing worker does. It keeps the tokenizers that were last used loaded."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from workbench.backends import Frame, Step, Tokenizer, TokenizerConfig, WordTokenizer
+from workbench.backends.vocabulary import coverage_curve
+from workbench.data import DataOptions, Dataset
+from workbench.errors import WorkbenchError
+from workbench.render.payload import Pane
+from workbench.ui.stamps import data_stamp, tokenizer_stamp
+
+_FIT_BYTES = 1 << 19
+_RETRY_SECONDS = 30
+_MOST_FOUND = 500
+_failures: dict[str, tuple[float, WorkbenchError]] = {}
+
+
+@dataclass
+class Loaded:
+    tokenizer: Tokenizer
+    notices: list[str]
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class Facts:
+    fingerprint: str
+    vocab_size: int | None
+    coverage: list[tuple[int, float]]
+
+
+def warm_up() -> None:
+    import pyarrow as pa
+
+    pa.array([0])  # its first use imports pandas
+
+
+def loaded(entry: TokenizerConfig, data: DataOptions | None) -> Loaded:
+    """With `data`, a word tokenizer gets a vocabulary from the first records."""
+    key = entry.model_dump_json()
+    failed_at, failure = _failures.get(key, (0, None))
+    if failure and time.monotonic() - failed_at < _RETRY_SECONDS:
+        raise failure  # or each keystroke would wait for a network that is not there
+    if not issubclass(entry.backend, WordTokenizer):
+        data = None
+    stamps = tokenizer_stamp(entry), data and data_stamp(data)
+    try:
+        return _load(key, data.model_dump_json() if data else None, stamps)
+    except WorkbenchError as fault:
+        if entry.spec.startswith(("hf:", "tiktoken:")):
+            _failures[key] = time.monotonic(), fault
+        raise
+
+
+@lru_cache(maxsize=32)
+def _load(entry: str, data: str | None, stamps: Any) -> Loaded:
+    tokenizer = TokenizerConfig.model_validate_json(entry).load()
+    result = Loaded(tokenizer, list(tokenizer.notices))
+    if data and isinstance(tokenizer, WordTokenizer) and not tokenizer.vocabulary:
+        try:
+            first, scale = Dataset(DataOptions.model_validate_json(data)).head(_FIT_BYTES, ())
+        except WorkbenchError:  # the page says what is wrong with the data
+            return result
+        try:
+            result.counts = tokenizer.count(first.all_texts())
+            tokenizer.vocabulary = tokenizer.number(result.counts)
+        except WorkbenchError as fault:
+            result.notices.append(f"No ids, since fitting a vocabulary failed. {fault}")
+        if tokenizer.vocabulary and scale != 1:
+            result.notices.append(
+                f"Ids from the first {len(first):,} records. An export fits on all."
+            )
+    return result
+
+
+def load(entry: TokenizerConfig, data: DataOptions | None) -> None:
+    loaded(entry, data)
+
+
+def encode(entry: TokenizerConfig, data: DataOptions | None, text: str, frame: Frame) -> Pane:
+    found = loaded(entry, data)
+    return Pane(entry.label, found.tokenizer.encode(text, frame=frame), notices=found.notices)
+
+
+def explain(entry: TokenizerConfig, data: DataOptions | None, text: str) -> list[Step]:
+    return loaded(entry, data).tokenizer.explain(text)
+
+
+def decode(
+    entry: TokenizerConfig, data: DataOptions | None, ids: list[int]
+) -> tuple[str, list[str]]:
+    tokenizer = loaded(entry, data).tokenizer
+    return tokenizer.decode(ids), list(map(tokenizer.piece, ids))
+
+
+def facts(entry: TokenizerConfig, data: DataOptions | None) -> Facts:
+    found, size = loaded(entry, data), None
+    with suppress(WorkbenchError):
+        size = found.tokenizer.vocab_size
+    return Facts(found.tokenizer.fingerprint, size, coverage_curve(found.counts))
+
+
+def search(
+    entry: TokenizerConfig, data: DataOptions | None, query: str
+) -> list[tuple[int, str, str]]:
+    """The ids whose piece or text has the query, or whose number it is; the nearest first."""
+    entries = _entries(loaded(entry, data).tokenizer)
+    wanted = query.casefold()
+    found = [e for e in entries if wanted in e[1].casefold() or wanted in e[2].casefold()]
+    if query:
+        found.sort(key=lambda entry: len(entry[2]))
+    by_number = [entry for entry in entries if str(entry[0]) == query] if query.isdecimal() else []
+    return list(dict.fromkeys(by_number + found))[:_MOST_FOUND]
+
+
+@lru_cache(maxsize=2)
+def _entries(tokenizer: Tokenizer) -> list[tuple[int, str, str]]:
+    surface = getattr(tokenizer, "surface", None)
+    return [
+        (number, piece, surface(number).decode(errors="backslashreplace") if surface else piece)
+        for number in range(tokenizer.vocab_size)
+        if (piece := tokenizer.piece(number))
+    ]
+
+
+def forecast_export(config: Any) -> Any:
+    from workbench.bundle.forecast import forecast
+    from workbench.bundle.plan import Plan, tokenizer_to_export
+
+    return forecast(Plan(config, loaded(tokenizer_to_export(config), None).tokenizer))
