@@ -3,6 +3,7 @@ import json
 import os
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -63,3 +64,31 @@ def subwords_file(tmp_path_factory):
     lines = [f"'{subword}'" for subword in encoder.subwords if "\n" not in subword]
     _module("text_encoder").write_lines_to_file("SubwordTextEncoder", str(path), lines, {})
     return path
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process."""
+    from workbench.cli import run
+
+    def call(*arguments, status=0):
+        try:
+            found = run([str(argument) for argument in arguments])
+        except SystemExit as ended:
+            found = ended.code
+        out, err = capsys.readouterr()
+        assert found == status, err
+        lines = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else []
+        return SimpleNamespace(out=out, err=err, lines=lines)
+
+    return call
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Make a few kilobytes of data many shards."""
+    from workbench.data import blocks
+    from workbench.data.readers import arrow, file, parquet
+
+    for module in (blocks, arrow, file, parquet):
+        monkeypatch.setattr(module, "BLOCK_BYTES", 3000)

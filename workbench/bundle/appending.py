@@ -21,9 +21,8 @@ from workbench.formats.base import RECORD
 
 def continuing(config: Config, earlier: Manifest) -> Config:
     """The format is the store's, unless another is asked for."""
-    if "format" in config.export.chosen():
-        return config
-    return config.but(export=config.export.but(format=earlier.format))
+    stored = {"format": earlier.format, "compress": earlier.options.compress}
+    return config.but(export=config.export.but(**stored | config.export.chosen()))
 
 
 def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:

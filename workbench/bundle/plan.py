@@ -116,6 +116,8 @@ class Plan:
                 f"With {options.overflow}, the columns of several text fields would no longer line "
                 "up. Export one field, or truncate or drop."
             )
+        if options.compress and options.format != "sqlite":
+            raise UsageError("--compress is for the sqlite format.")
         if options.format == "docbin":
             if "spacy" not in self.tokenizer.libraries or len(self.fields) > 1:
                 raise UsageError("A DocBin holds one text field, cut by a spacy: tokenizer.")

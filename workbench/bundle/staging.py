@@ -101,7 +101,7 @@ def _others(bundle: Path) -> list[Path]:
     if not (bundle / FILE_NAME).is_file():
         return [path.relative_to(bundle) for path in bundle.iterdir()]
     own = {Path(name) for name in (*Manifest.load(bundle).files, FILE_NAME)}
-    folders = {folder for path in own for folder in path.parents}
+    folders = {Path("tokenizer"), *(folder for path in own for folder in path.parents)}
     inside = (path.relative_to(bundle) for f in folders for path in (bundle / f).glob("*"))
     return sorted(path for path in inside if path not in own | folders)
 

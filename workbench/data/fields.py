@@ -89,7 +89,8 @@ def as_json(value: Any) -> bytes:
     try:
         return orjson.dumps(value, default=_as_text, option=orjson.OPT_SERIALIZE_NUMPY)
     except TypeError:  # an integer of more than 64 bits
-        return json.dumps(value, default=_as_text).encode()
+        loose = json.dumps(value, default=_as_text)
+        return json.dumps(json.loads(loose, parse_constant=lambda _: None)).encode()
 
 
 def as_label(value: Any) -> str:

@@ -74,6 +74,4 @@ class ExportOptions(Options):
             )
         if self.stride and self.overflow != "split":
             raise ValueError("stride is for overflow = split")
-        if self.compress and self.format != "sqlite":
-            raise ValueError("compress is for the sqlite format")
         return self

@@ -43,6 +43,7 @@ def table_rows(lines: Iterable[Line], file: File) -> Iterator[Rows]:
         return
     start = 0 if file.options.skip_rows is not None else _start_of_table(filled)
     first, below = filled[start], [line.cells for line in filled[start + 1 :]]
+    below = [cells for cells in below if cells != first.cells]
     if first.fault:
         raise WorkbenchError(f"{file.name}, line {first.place} {first.fault}.")
     has_header = _has_header(first, below, start, file)
@@ -59,6 +60,8 @@ def table_rows(lines: Iterable[Line], file: File) -> Iterator[Rows]:
 def _start_of_table(lines: list[Line]) -> int:
     """The first row of column names, or else the first that is as full as the rows below."""
     fullness = [sum(bool(cell.strip()) for cell in line.cells) for line in lines]
+    if lines[0].cells[:1] == [""] and fullness[0] == len(lines[0].cells) - 1:
+        return 0  # pandas leaves its index without a name
     usual = min(Counter(fullness[::-1]).most_common(1)[0][0], fullness[-1] or 1)
     for position, line in enumerate(lines[:_MAX_TITLE_ROWS]):
         named = sum(bool(_USUAL_NAMES.fullmatch(cell.strip())) for cell in line.cells)

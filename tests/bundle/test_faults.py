@@ -1,0 +1,185 @@
+"""Each fault is really caused, on a real process."""
+
+import json
+import os
+import re
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import workbench
+from tests.support import BERT, sample, write_jsonl
+from workbench.bundle.exporting import Export
+from workbench.errors import WorkbenchError
+from workbench.execution import Workers
+
+# Small blocks, so that a small file is a long job of many shards.
+COMMAND = "from workbench.data.readers import file; file.BLOCK_BYTES = 3000; from workbench.cli import main; main()"
+
+
+def start(*arguments, **settings):
+    command = [sys.executable, "-c", COMMAND, "export", *map(str, arguments)]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **settings)
+
+
+def midway(process, folder):
+    """Stop the process once it has staged some shards."""
+    while len(list(folder.glob(".out.partial/shards/*.arrow"))) < 8:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.005)
+    process.send_signal(signal.SIGSTOP)
+    return process
+
+
+@pytest.fixture
+def job(tmp_path, small_blocks):
+    rows = [{"text": f"{n} {text}"} for n in range(15) for text in sample("news", "article")]
+    return [write_jsonl(tmp_path / "in.jsonl", rows), "-t", "whitespace", "-o", tmp_path / "out"]
+
+
+def files(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def killed_midway(job, tmp_path, *more):
+    process = midway(start(*job, "--workers", 1, *more), tmp_path)
+    process.kill()
+    process.communicate()
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_export_leaves_the_old_bundle_and_resumes_to_the_same_bytes(job, fault, cli, tmp_path):
+    workbench.export("sample:posts", "bytes", tmp_path / "out")
+    old = files(tmp_path / "out")
+    process = midway(start(*job, "--overwrite", "--workers", 2), tmp_path)
+    workers = psutil.Process(process.pid).children()
+    process.send_signal(fault)
+    process.send_signal(signal.SIGCONT)
+    assert "Traceback" not in process.communicate()[1]
+    psutil.wait_procs(workers, 5, None)
+    assert workers
+    assert not [worker for worker in workers if worker.is_running() and worker.status() != "zombie"]
+    assert files(tmp_path / "out") == old
+
+    damaged, kept, *_ = sorted(tmp_path.glob(".out.partial/shards/*.arrow"))
+    damaged.write_bytes(damaged.read_bytes()[:100] + bytes(500))
+    os.link(kept, tmp_path / "witness")
+    kept_until = []
+    job_again = workbench.Config.of(job[0], ["whitespace"])
+    export = Export(job_again, tmp_path / "out", overwrite=True, workers=Workers(1))
+    export.on_progress = lambda _: kept_until.append(kept.samefile(tmp_path / "witness"))
+    export.run()
+    assert all(kept_until)
+    cli("export", *job[:-1], tmp_path / "unbroken", "--workers", 1)
+    assert files(tmp_path / "out") == files(tmp_path / "unbroken")
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize("kind", ["parquet", "sqlite", "bin"])
+def test_a_full_disk(job, kind, cli, tmp_path):
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    job += ["--format", kind, "--add", "none", "--workers", 1]
+    process = start(*job, preexec_fn=no_room)
+    message = process.communicate()[1]
+    assert (process.returncode, "Traceback" in message, "can't be written" in message) == (1, False, True)
+    assert not (tmp_path / "out").exists()
+    assert list(tmp_path.glob(".out.partial/shards/*"))
+    cli("export", *job)
+    cli("verify", tmp_path / "out", "--full", "--workers", 1)
+
+
+def test_a_killed_append_leaves_the_store_as_it_was(job, cli, tmp_path):
+    workbench.export("sample:posts", "whitespace", tmp_path / "out", format="sqlite")
+    old = files(tmp_path / "out")
+    killed_midway(job, tmp_path, "--append")
+    assert files(tmp_path / "out") == old
+    cli("export", *job, "--append", "--workers", 1)
+    assert len(workbench.open_bundle(tmp_path / "out")) == 40 + 900
+
+
+def test_changed_input_or_config_is_never_mixed_in(job, cli, tmp_path):
+    job += ["--workers", 1]
+    killed_midway(job, tmp_path)
+    assert "The config changed" in cli("export", *job, "--lower", status=1).err
+    before = job[0].stat()
+    job[0].write_text(job[0].read_text().replace("goat", "boat"))
+    os.utime(job[0], ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "in.jsonl has changed" in cli("export", *job, status=1).err
+    assert "Starting over" in cli("export", *job, "--restart").err
+    cli("verify", tmp_path / "out", "--full", "--workers", 1)
+
+
+def test_two_exports_to_one_place(job, cli, tmp_path):
+    process = midway(start(*job, "--workers", 1), tmp_path)
+    try:
+        assert "Another export" in cli("export", *job, "--overwrite", status=1).err
+    finally:
+        process.send_signal(signal.SIGCONT)
+    process.communicate()
+    assert process.returncode == 0
+    assert workbench.verify(tmp_path / "out")
+
+
+def test_overwrite_replaces_a_bundle_and_nothing_else(tmp_path):
+    out = tmp_path / "out"
+    workbench.export("sample:posts", BERT, out, format="jsonl")
+    (out / "notes.txt").write_text("mine")
+    (out / "tokenizer" / "mine.txt").write_text("mine")
+    with pytest.raises(WorkbenchError, match="--overwrite"):
+        workbench.export("sample:posts", "bytes", out)
+    workbench.export("sample:posts", "bytes", out, overwrite=True)
+    assert set(map(str, files(out))) == {
+        *["notes.txt", "tokenizer/mine.txt", "README.md", "manifest.json", "workbench.toml"],
+        "train-00000.parquet",
+    }
+    for other in (out / "tokenizer", out / "notes.txt"):
+        with pytest.raises(WorkbenchError, match="is not a bundle"):
+            workbench.export("sample:posts", "bytes", other, overwrite=True)
+
+
+def test_a_kill_between_the_two_renames_loses_no_bundle(tmp_path):
+    out = workbench.export("sample:posts", "bytes", tmp_path / "out").path
+    old = files(out)
+    dying = (
+        "import os, pathlib, sys, workbench; rename = pathlib.Path.rename\n"
+        "pathlib.Path.rename = lambda a, b: os._exit(9) if a.name == 'draft' else rename(a, b)\n"
+        "workbench.export('sample:code', 'bytes', sys.argv[1], overwrite=True)"
+    )
+    assert subprocess.run([sys.executable, "-c", dying, out], check=False).returncode == 9
+    with pytest.raises(WorkbenchError, match="already holds a bundle"):
+        workbench.export("sample:code", "bytes", out)
+    assert files(out) == old
+
+
+def test_verify_finds_damage_drift_and_wrong_ids(cli, tmp_path, monkeypatch):
+    from workbench.backends.patterns import Whitespace
+    from workbench.bundle.manifest import sha256_of
+
+    out = workbench.export("sample:posts", "whitespace", tmp_path / "out", format="bin", add="none").path
+    with monkeypatch.context() as drifted:
+        drifted.setattr(Whitespace, "_word", re.compile(r"[^ ]+"))
+        assert "now gives other tokens" in cli("verify", out, status=1).err
+
+    (out / "train.bin").write_bytes(b"\x01\x00" + (out / "train.bin").read_bytes()[2:])
+    assert "train.bin was changed or damaged" in cli("verify", out, status=1).err
+    manifest = json.loads((out / "manifest.json").read_bytes())
+    manifest["files"]["train.bin"] = sha256_of(out / "train.bin")
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    cli("verify", out)
+    assert "Row 0 of train is not what its record encodes to" in cli("verify", out, "--full", status=1).err
+
+
+def test_a_bundle_from_a_later_release_or_with_a_path_outside_is_refused(tmp_path):
+    out = workbench.export("sample:posts", "bytes", tmp_path / "out").path
+    manifest = json.loads((out / "manifest.json").read_bytes())
+    for change, message in [({"version": 2}, "newer workbench"), ({"files": {"../x": ""}}, "outside")]:
+        (out / "manifest.json").write_text(json.dumps(manifest | change))
+        with pytest.raises(WorkbenchError, match=message):
+            workbench.open_bundle(out)

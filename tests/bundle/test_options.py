@@ -1,0 +1,224 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import workbench
+from tests.support import BERT, GPT2, SMOLLM, T5, hub_file, reference, reference_ids, sample, udhr, write_jsonl
+from workbench.bundle.sequences import Sequences
+from workbench.errors import WorkbenchError
+
+
+@pytest.fixture
+def export(tmp_path, small_blocks):
+    def run(rows, tokenizer, name="out", **options):
+        rows = [{"text": row} if isinstance(row, str) else row for row in rows]
+        source = write_jsonl(tmp_path / f"in{len(list(tmp_path.glob('in*')))}.jsonl", rows)
+        return workbench.export(source, tokenizer, tmp_path / name, **{"workers": 1, **options})
+
+    return run
+
+
+def ids_of(rows):
+    return [row["input_ids"].tolist() for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "options", "expected"),
+    [
+        (BERT, {}, [101, 1037, 102]),
+        (BERT, {"format": "bin"}, [101, 1037, 102]),
+        (BERT, {"add": "none"}, [1037]),
+        (BERT, {"add": "eos"}, [1037, 102]),
+        (GPT2, {}, [64]),
+        (GPT2, {"format": "bin"}, [64, 50256]),
+        (GPT2, {"format": "bin", "add": "template"}, [64]),
+        (GPT2, {"add": "bos-eos"}, [50256, 64, 50256]),
+        (GPT2, {"add": "eos", "prepare": {"*": {"suffix": "<|endoftext|>"}}}, [64, 50256]),
+        (SMOLLM, {"add": "eos"}, [81, 2]),
+        (SMOLLM, {"eos_token": "<|endoftext|>"}, [81, 0]),
+        ("whitespace", {"format": "bin", "eos_token": "<eos>"}, [3, 2]),
+    ],
+)
+def test_special_tokens(export, tokenizer, options, expected):
+    assert ids_of(export(["a"], tokenizer, **options)) == [expected]
+
+
+def test_an_eos_that_nothing_names_is_asked_for(export, tmp_path):
+    (bare := tmp_path / "tokenizer.json").write_bytes(hub_file(GPT2, "tokenizer.json").read_bytes())
+    for tokenizer in (bare, "whitespace"):
+        with pytest.raises(WorkbenchError, match=r"would run together.*--eos-token"):
+            export(["a"], tokenizer, format="bin")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in0.jsonl", "in1.jsonl", "tokenizer.json"]
+
+
+def test_rendered_chat_is_asked_about_and_a_rare_mention_is_text(export):
+    rendered = ["<|im_start|>user\nhi<|im_end|>"] * 5
+    with pytest.raises(WorkbenchError, match="--special-strings"):
+        export(rendered, SMOLLM)
+    assert ids_of(export(rendered, {"spec": SMOLLM, "parse_special": True}))[0][0] == 1
+    assert ids_of(export(rendered, {"spec": SMOLLM, "parse_special": False}, "b")) == reference_ids(SMOLLM, rendered)
+    assert ids_of(export(rendered[:1], SMOLLM, "c")) == reference_ids(SMOLLM, rendered[:1])
+
+
+@pytest.mark.parametrize("overflow", ["truncate", "split"])
+def test_cutting_equals_the_librarys_truncation(export, overflow):
+    from tokenizers import Tokenizer
+
+    texts, stride = sample("news", "article"), 10 * (overflow == "split")
+    library = Tokenizer.from_str(reference(BERT).to_str())
+    library.enable_truncation(64, stride=stride)
+    expected = [[row, *(row.overflowing if stride else [])] for row in library.encode_batch(texts)]
+    bundle = export(texts, BERT, max_length=64, overflow=overflow, stride=stride)
+    assert ids_of(bundle) == [part.ids for parts in expected for part in parts]
+    assert [row["record"] for row in bundle] == [n for n, parts in enumerate(expected) for _ in parts]
+    cut = sum(len(ids) - 64 for ids in reference_ids(BERT, texts, template=True) if len(ids) > 64)
+    assert bundle.manifest.inputs[0].counts["tokens_cut"] == (0 if stride else cut)
+
+
+def test_truncating_keeps_a_records_own_closing_token(export):
+    tokenizer = {"spec": "whitespace", "reserved_tokens": ["<end>"]}
+    bundle = export(["a b c d"], tokenizer, max_length=3, overflow="truncate", prepare={"*": {"suffix": " <end>"}})
+    assert bundle.decode(bundle[0]["input_ids"]) == "a b <end>"
+
+
+def test_dropping_is_counted(export):
+    bundle = export(["ab", "abcd", "c"], "chars", max_length=3, overflow="drop")
+    assert [row["record"] for row in bundle] == [0, 2]
+    run = bundle.manifest.inputs[0]
+    assert (run.records, run.source_records, run.counts["dropped_records"], run.counts["tokens_cut"]) == (2, 3, 1, 4)
+
+
+def test_packing_cuts_one_stream_and_reports_the_remainder(export):
+    texts = sample("news", "article")
+    stream = [n for ids in reference_ids(GPT2, texts) for n in [*ids, 50256]]
+    bundle = export(texts, GPT2, max_length=1000, overflow="pack")
+    assert ids_of(bundle) == [stream[n : n + 1000] for n in range(0, len(stream) - 999, 1000)]
+    assert bundle.manifest.inputs[0].counts["tokens_left_over_from_packing"] == len(stream) % 1000
+
+
+@given(st.lists(st.lists(st.integers(0, 3), max_size=9), max_size=5), st.integers(3, 6), st.integers(0, 2))
+def test_framing_and_windows_against_plain_lists(rows, length, stride):
+    stride = min(stride, length - 3)
+    flat = Sequences({"ids": np.array([n for row in rows for n in row], int)}, np.array([len(r) for r in rows], int))
+    framed = flat.framed({"ids": np.array([0, 1])}, 1)
+    ones = np.ones(len(rows), int)
+    windows, _ = framed.windows(ones, ones, length, stride)
+    expected = []
+    for row in rows:
+        middle = row[row[:1] == [0] :]
+        middle = middle[: len(middle) - (middle[-1:] == [1])]
+        while True:
+            expected += [0, *middle[: length - 2], 1]
+            if len(middle) <= length - 2:
+                break
+            middle = middle[length - 2 - stride :]
+    assert windows.values["ids"].tolist() == expected
+
+
+def test_seeded_splits_part_the_records_and_the_vocabulary_sees_only_train(export, tmp_path):
+    bundle = export([f"w{n} shared" for n in range(1000)], "whitespace", splits={"validation": 0.1, "test": 0.2})
+    parts = {split: list(workbench.open_bundle(bundle.path, split)) for split in bundle.splits}
+    assert sorted(row["record"] for rows in parts.values() for row in rows) == list(range(1000))
+    assert (bundle.split, 70 < len(parts["validation"]) < 130, 160 < len(parts["test"]) < 240) == ("train", True, True)
+    assert all(row["input_ids"].tolist() == [1, 2] for row in parts["test"])
+    assert bundle.manifest.inputs[0].counts["unknown_tokens"] == 1000 - len(parts["train"])
+    frozen = export(["shared new"], bundle.path, "more")
+    assert ids_of(frozen) == [[2, 1]]
+
+
+def test_a_folders_own_splits_stay_apart(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("train-0", "train-1", "test"):
+        write_jsonl(tmp_path / "in" / f"{name}.jsonl", [{"text": name}])
+    bundle = workbench.export(tmp_path / "in", "whitespace", tmp_path / "out")
+    assert {split: size.rows for split, size in bundle.manifest.splits.items()} == {"train": 2, "test": 1}
+    assert set(bundle.tokenizer.vocabulary.ids) == {"train-0", "train-1"}
+
+
+def test_a_split_name_can_not_leave_the_bundle(export):
+    with pytest.raises(WorkbenchError, match="can't name a split"):
+        export([{"text": "a", "part": "../x"}], "bytes", split_by="part")
+
+
+def test_one_vocabulary_serves_all_fields_in_record_order(export):
+    rows = [{"a": "w x", "b": "y"}, {"a": "z", "b": "w"}]
+    bundle = export(rows, "keras", fields=["a", "b"])
+    assert [(r["input_ids"].tolist(), r["b_ids"].tolist()) for r in bundle] == [([1, 2], [3]), ([4], [1])]
+
+
+@pytest.mark.parametrize("spec", [BERT, T5, SMOLLM, "tfds", "keras", "spacy:en"])
+def test_the_manifests_losses_are_those_that_inspecting_shows(export, spec):
+    texts = [*udhr()[::9], *sample("unicode"), *sample("posts")]
+    bundle = export(texts, spec, add="none")
+    encodings = [bundle.tokenizer.encode(text) for text in texts]
+    lost = sum(len(e.text.encode()[a:b].decode()) for e in encodings for a, b in e.lost.tolist())
+    counts = bundle.manifest.inputs[0].counts
+    assert counts["lost_characters"] + counts["dropped_punctuation"] == lost
+    assert counts["unknown_tokens"] == sum(e.columns()["kind"].count("unknown") for e in encodings)
+
+
+def test_an_export_says_how_many_of_how_many_and_warns_first(cli, tmp_path):
+    result = cli("export", "sample:parallel", "-t", T5, "--where", "lang=zh", "--limit", "20", "-o", tmp_path / "o")
+    assert "Exported 20 of 350 records; unknown tokens:" in result.out
+    assert "tokens are unknown, in 20 records" in result.err
+    assert "Adding </s> after each record" in result.err
+
+
+def test_a_record_that_a_tokenizer_fails_on_is_named(export):
+    with pytest.raises(WorkbenchError, match=r"Record 900, in in0\.jsonl: spaCy takes minutes"):
+        export(["fine"] * 900 + ["!" * 30_000], "spacy:en")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_length": 5}, "go together"),
+        ({"format": "bin", "offsets": True}, "only ids"),
+        ({"format": "docbin"}, "spacy:"),
+        ({"max_length": 2, "overflow": "truncate"}, "no room"),
+        ({"max_length": 2, "overflow": "drop"}, "No row is left"),
+        ({"splits": {"test": 1}}, "below 1"),
+        ({"eos_token": "<nope>"}, "has no token"),
+        ({"fromat": "bin"}, "Did you mean format"),
+        ({"append": True}, "can't be appended to"),
+    ],
+)
+def test_options_that_can_not_work(export, options, message, tmp_path):
+    with pytest.raises(WorkbenchError, match=message):
+        export(["a b c"], BERT, **options)
+    assert [path.name for path in tmp_path.iterdir()] == ["in0.jsonl"]
+
+
+@pytest.mark.parametrize("compress", [False, True])
+@pytest.mark.parametrize(("spec", "first", "second"), [("whitespace", [2, 2, 3], [4, 3]), ("tfds", [1, 1, 2], [4, 2])])
+def test_appending_gives_new_words_new_ids(export, spec, first, second, compress):
+    export([{"text": "a a b", "label": 1}], spec, format="sqlite", compress=compress)
+    bundle = export([{"text": "new b", "label": None}], spec, append=True, compress=compress)
+    assert ids_of(bundle) == ids_of([bundle[0], bundle[1]]) == [first, second]
+    assert [(row["record"], row["label"]) for row in bundle] == [(0, 1), (1, None)]
+    assert (bundle.manifest.records, bundle.manifest.tokens, bundle.manifest.id_type) == (2, 5, "int32")
+    assert workbench.verify(bundle.path, full=True).problems == []
+
+
+def test_appending_to_a_capped_vocabulary_counts_unknowns(export):
+    tokenizer = {"spec": "whitespace", "max_size": 100}
+    export(["a"], tokenizer, format="sqlite")
+    bundle = export(["new a"], tokenizer, append=True)
+    assert (ids_of(bundle), bundle.manifest.inputs[1].counts["unknown_tokens"]) == ([[2], [1, 2]], 1)
+
+
+def test_what_append_refuses(export):
+    store = export(["a"], GPT2, format="sqlite")
+    for rows, tokenizer, options, message in [
+        (["b"], BERT, {}, "another tokenizer"),
+        (["b"], {"spec": GPT2, "added_tokens": ["zz9"]}, {}, "another tokenizer"),
+        (["b"], GPT2, {"add": "eos"}, "add = None"),
+        (["b"], GPT2, {"prepare": {"*": {"lower": True}}}, "preparation"),
+        ([{"text": "b", "label": 1}], GPT2, {}, "kept fields"),
+        (["a"], GPT2, {}, "is in it already"),
+    ]:
+        with pytest.raises(WorkbenchError, match=message):
+            export(rows, tokenizer, append=True, **options)
+    assert workbench.verify(store.path)
+    assert ids_of(export(["b"], store.path, append=True)) == [[64], [65]]
