@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from workbench.api import (
         Config,
         WorkbenchError,
+        compare,
         export,
         load_tokenizer,
         open_bundle,
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Config",
     "WorkbenchError",
+    "compare",
     "export",
     "load_tokenizer",
     "open_bundle",

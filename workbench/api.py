@@ -5,7 +5,7 @@ a dict with "spec" and its options. Notices go to the logger "workbench".
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,10 @@ from workbench.backends import load_tokenizer, training
 from workbench.bundle import verifying
 from workbench.bundle.exporting import Export
 from workbench.bundle.reading import Bundle
-from workbench.config import Config
+from workbench.comparison.result import Comparison
+from workbench.comparison.running import Compare
+from workbench.comparison.tally import Tally
+from workbench.config import MAX_TOKENIZERS, Config
 from workbench.data import Dataset, Record
 from workbench.errors import WorkbenchError
 from workbench.execution import Workers
@@ -21,6 +24,7 @@ from workbench.execution import Workers
 __all__ = [
     "Config",
     "WorkbenchError",
+    "compare",
     "export",
     "load_tokenizer",
     "open_bundle",
@@ -32,6 +36,7 @@ __all__ = [
 Data = str | Path | Config
 TokenizerLike = str | Path | dict[str, Any]
 _tell = logging.getLogger("workbench").warning
+_tallies: dict[str, Tally] = {}  # so that adding a tokenizer does not count the others again
 
 
 def records(data: Data, **options: Any) -> Iterator[Record]:
@@ -40,6 +45,25 @@ def records(data: Data, **options: Any) -> Iterator[Record]:
     yield from dataset
     for notice in dataset.notices():
         _tell("%s", notice)
+
+
+def compare(
+    data: Data,
+    tokenizers: Sequence[TokenizerLike] = (),
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Comparison:
+    """Health checks and metrics over all the data. The first tokenizer is the baseline."""
+    tokenizers = [tokenizers] if isinstance(tokenizers, str | Path | dict) else tokenizers
+    config = Config.of(data, tokenizers, **options)
+    for key in list(_tallies)[:-MAX_TOKENIZERS]:
+        del _tallies[key]
+    comparison = Compare(config, Workers(workers, scheduler), known=_tallies).run()
+    for notice in comparison.data["notices"]:
+        _tell("%s", notice)
+    return comparison
 
 
 def export(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomli_w
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from workbench.backends import TokenizerConfig
 from workbench.confinement import allowed
@@ -23,10 +23,28 @@ FILE_NAME = "workbench.toml"
 MAX_TOKENIZERS = 16
 
 
+class CompareOptions(Options):
+    by: str | None = None
+    """A field whose values cut the corpus into slices, such as a language or a source."""
+    aligned_by: str | None = None
+    """For parallel text: the field that is the same in a text and its translations."""
+    reference: str | None = None
+    """The slice that premiums are measured against. By default en, or else the first."""
+    context_length: int = Field(1024, ge=1)
+    """The most tokens that the model takes."""
+    width: int = Field(1024, ge=1)
+    """The width of the model's embeddings."""
+    sample_seed: int = Field(0, ge=0)
+    """Decides the sample and the intervals."""
+    full: bool = False
+    """Find round trips, boundaries and words on every record, not on a sample."""
+
+
 class Config(Options):
     version: Literal[1] = 1
     data: DataOptions = DataOptions()
     tokenizers: tuple[TokenizerConfig, ...] = ()
+    compare: CompareOptions = CompareOptions()
     export: ExportOptions = ExportOptions()
 
     @model_validator(mode="after")
@@ -45,10 +63,10 @@ class Config(Options):
         path = allowed(path / FILE_NAME) if path.is_dir() else path
         with library_faults(f"The config {path} can't be read"):
             text = path.read_text(encoding="utf-8-sig")
-        config = cls.from_toml(text, str(path))
-        return config.with_paths(
-            lambda inner: absolute(str(path.parent / os.path.expanduser(inner)))
-        )
+        return cls.from_toml(text, str(path)).relative_to(path.parent)
+
+    def relative_to(self, folder: Path) -> "Config":
+        return self.with_paths(lambda inner: absolute(str(folder / os.path.expanduser(inner))))
 
     @classmethod
     def from_toml(cls, text: str, where: str) -> "Config":

@@ -15,6 +15,14 @@ class UsageError(WorkbenchError):
     """A wrong call: options that are missing or do not go together."""
 
 
+class QuestionError(WorkbenchError):
+    """The work needs an answer that no default can give safely."""
+
+    def __init__(self, message: str, option: str = "") -> None:
+        super().__init__(message)
+        self.option = option
+
+
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
     """A sentence with the nearest choices, led by a space; empty when none is near."""
     nearest = difflib.get_close_matches(name, sorted(choices), n=3, cutoff=0.55)

@@ -98,7 +98,7 @@ def test_the_real_ag_news_builder_downloads_and_builds(cli, tmp_path, monkeypatc
     site = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=site.serve_forever, daemon=True).start()
     builder = tfds_catalogue.library().builder_cls("ag_news_subset")
-    monkeypatch.setattr(f"{builder.__module__}._URL", f"http://127.0.0.1:{site.server_port}/{archive.name}")
+    monkeypatch.setattr(f"{builder.__module__}._DOWNLOAD_URL", f"http://127.0.0.1:{site.server_port}/{archive.name}")
     try:
         result = cli("records", "tfds:ag_news_subset", "--field", "description", "--json")
     finally:

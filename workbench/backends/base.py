@@ -30,6 +30,7 @@ class Frame(NamedTuple):
 
     prefix: str = ""
     suffix: str = ""
+    literal: tuple[int, ...] = ()  # with parse_special: where a special string is text all the same
 
     def cut(self, text: str) -> tuple[str, str, str]:
         """The prefix, the data and the suffix of `text`."""
@@ -70,6 +71,8 @@ class Tokenizer(ABC):
         self.name = self.origin = argument
         self.options = options
         self.notices: list[str] = []
+        self.switched_off: list[str] = []  # what its file has saved, and we do not apply
+        self.engine_has_erred = False
         self._argument = argument
 
     def __repr__(self) -> str:

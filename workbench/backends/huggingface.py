@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field
 
 from workbench.backends import huggingface_files as files
 from workbench.backends.base import Frame, Ids, Specials, Step
+from workbench.backends.huggingface_fast import splintr_for
 from workbench.backends.huggingface_pipeline import Pipeline, build
-from workbench.backends.subword import SubwordOptions, SubwordTokenizer, flatten
+from workbench.backends.subword import AcceleratedOptions, SubwordTokenizer, flatten
 from workbench.confinement import allowed
 from workbench.errors import WorkbenchError
 from workbench.tokens.trace import Trace
@@ -21,7 +21,7 @@ from workbench.tokens.trace import Trace
 _Token = Annotated[str, Field(min_length=1)]
 
 
-class HuggingFaceOptions(SubwordOptions):
+class HuggingFaceOptions(AcceleratedOptions):
     added_tokens: tuple[_Token, ...] = ()
     """New tokens that stay whole wherever the data has them, such as <tool>."""
     pad_token: _Token | None = None
@@ -67,7 +67,8 @@ class HuggingFace(SubwordTokenizer):
         tokenizer.no_padding()
         if saved["dropout"]:
             tokenizer.model.dropout = None
-        if found := [setting for setting, value in saved.items() if value]:
+        self.switched_off = found = [setting for setting, value in saved.items() if value]
+        if found:
             self.notices.append(f"Switched off what its file has saved: {', '.join(found)}.")
         return bool(found)
 
@@ -126,15 +127,21 @@ class HuggingFace(SubwordTokenizer):
     def ids_of(self, texts: list[str]) -> list[Any]:
         return _ids(self._tokenizer, texts)
 
-    def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
+    def _can_accelerate(self, frame: Frame) -> bool:
+        return not self._needs_stand_ins(frame)
+
+    def fast_engine(self, splintr: Any) -> tuple[Any, str] | None:
+        return splintr_for(splintr, self._definition, self._pipeline, self.options.parse_special)
+
+    def _by_reference(self, texts: list[str], frame: Frame) -> Ids:
         if not self._needs_stand_ins(frame):
-            return flatten(self.ids_of(texts.to_pylist()))
+            return flatten(self.ids_of(texts))
         twin, _, true_ids = self._stand_ins
-        ids = flatten(_ids(twin, [self._disguised(text, frame) for text in texts.to_pylist()]))
+        ids = flatten(_ids(twin, [self._disguised(text, frame) for text in texts]))
         return Ids(true_ids[ids.values], ids.lengths)
 
     def _needs_stand_ins(self, frame: Frame) -> bool:
-        return not self.options.parse_special and self.reads_controls(frame)
+        return bool(frame.literal) or (not self.options.parse_special and self.reads_controls(frame))
 
     @cached_property
     def _stand_ins(self) -> tuple[Any, dict[int, str], Any]:
@@ -191,7 +198,7 @@ class HuggingFace(SubwordTokenizer):
         stands_for_itself = {}
         for token in tokenizer.get_added_tokens_decoder().values():
             may_occur = token.normalized or token.content in text
-            if may_occur and (self.options.parse_special or not token.special):
+            if may_occur and not (token.special and tokenizer.encode_special_tokens):
                 content = self.normalize(Trace.of(token.content)).text
                 bare.add_tokens([AddedToken(content, single_word=token.single_word)])
                 if token.content in spellings:
@@ -224,6 +231,17 @@ class HuggingFace(SubwordTokenizer):
         pieces = [self.piece(token_id) for token_id in self.ids_of([text])[0]]
         return [*steps, Step(f"model: {type(self._tokenizer.model).__name__}", pieces)]
 
+    def chat_settings(self) -> dict[str, Any]:
+        own = self._settings.get("chat_template")
+        if isinstance(own, list):  # several, by name
+            own = next((entry["template"] for entry in own if entry["name"] == "default"), None)
+        roles = {role: self._role(role) for role in files.ROLES}
+        named = {f"{role}_token": self.piece(n) for role, n in roles.items() if n is not None}
+        return {"chat_template": self.options.chat_template or own, **named}
+
+    def comparable_form(self, token_id: int) -> bytes:
+        return b" " * self._pipeline.starts_a_word(self.piece(token_id)) + self.surface(token_id)
+
     def definition(self) -> bytes:
         return self._definition.encode()
 
@@ -240,18 +258,14 @@ def content_ids(text):
 
     def save(self, folder: Path) -> dict[str, Any]:
         (folder / "tokenizer.json").write_bytes(self._definition.encode())
-        roles = {role: self._role(role) for role in files.ROLES}
         settings = {
             # The generic class runs tokenizer.json as it is; a model's own class may rebuild it.
             "tokenizer_class": "PreTrainedTokenizerFast",
             "split_special_tokens": not self.options.parse_special,
-            **{f"{role}_token": self.piece(id_) for role, id_ in roles.items() if id_ is not None},
-            **{
-                k: v
-                for k, v in self._settings.items()
-                if k in ("chat_template", "model_max_length")
-            },
+            "model_max_length": self._settings.get("model_max_length"),
+            **self.chat_settings(),
         }
+        settings = {name: value for name, value in settings.items() if value is not None}
         (folder / "tokenizer_config.json").write_bytes(json.dumps(settings, indent=2).encode())
         baked_in = dict.fromkeys(["added_tokens", "pad_token", "lower"])
         return {"spec": str(folder / "tokenizer.json"), **baked_in}

@@ -44,6 +44,10 @@ class Pipeline:
             return spelled.replace(self._marker.encode(), b" ")
         return self.unmarked(piece).encode()
 
+    def starts_a_word(self, piece: str) -> bool:
+        """In WordPiece, where the pieces that do not are the marked ones."""
+        return bool(self._prefix) and not piece.startswith(self._prefix)
+
     def unmarked(self, text: str) -> str:
         return text.replace(self._marker, " ")
 

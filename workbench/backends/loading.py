@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field
 
 from workbench.backends.base import Tokenizer
 from workbench.backends.families import family_of, is_path
+from workbench.backends.word import WordTokenizer
 from workbench.confinement import allowed
 from workbench.errors import library_faults
 from workbench.options import Options
@@ -62,6 +63,10 @@ class TokenizerConfig(Options):
         family, _ = family_of(self.unbundled().spec)
         return family.backend
 
+    def accelerated(self, is_on: bool) -> "TokenizerConfig":
+        has_engine = "accelerate" in self.backend.options_model.model_fields
+        return self.but(accelerate=is_on) if has_engine else self
+
     def checked_options(self) -> Options:
         return self.backend.options_model.parse(self.unbundled().options, self.label)
 
@@ -84,8 +89,9 @@ def load_tokenizer(spec: str | Path, **options: Any) -> Tokenizer:
 class Portable:
     """A loaded tokenizer that pickles as its config, and is loaded once in each worker."""
 
-    def __init__(self, config: TokenizerConfig, tokenizer: Tokenizer) -> None:
+    def __init__(self, config: TokenizerConfig, tokenizer: Tokenizer, with_vocabulary: bool = False) -> None:
         self._config, self._key = config, uuid4().hex
+        self._vocabulary = getattr(tokenizer, "vocabulary", None) if with_vocabulary else None
         self._local: Tokenizer | None = tokenizer
 
     def __getstate__(self) -> dict[str, Any]:
@@ -95,7 +101,10 @@ class Portable:
         if self._local:
             return self._local
         # A cluster's worker has threads, which most tokenizers can't be shared by.
-        return _load_for(self._key, threading.get_ident(), self._config.model_dump_json())
+        tokenizer = _load_for(self._key, threading.get_ident(), self._config.model_dump_json())
+        if self._vocabulary and isinstance(tokenizer, WordTokenizer):
+            tokenizer.vocabulary = self._vocabulary
+        return tokenizer
 
 
 @lru_cache(maxsize=64)

@@ -3,24 +3,38 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from datetime import date
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pydantic import Field
 
+from workbench.backends.accelerator import ENGINE, MISMATCH, Accelerator
 from workbench.backends.base import Frame, Ids, Tokenizer
+from workbench.data.columns import text_bytes
 from workbench.options import Options
 from workbench.tokens import Encoding, Kind, kind_of
 from workbench.tokens.placement import place
 from workbench.tokens.trace import Trace
 
 SPACE_MARKER = "\u2581"
+_WORTH_ACCELERATING = 1 << 18  # bytes in a batch; loading and checking the engine takes 0.2 s
 
 
 class SubwordOptions(Options):
     parse_special: bool = False
     """Read data that spells a special token as that token, not as text."""
+    chat_template: str | None = Field(None, json_schema_extra={"multiline": True})
+    """A Jinja chat template, in place of the tokenizer's own."""
+    chat_date: date | None = None
+    """The day that a chat template takes for today."""
+
+
+class AcceleratedOptions(SubwordOptions):
+    accelerate: bool = True
+    """Encode large batches with splintr, checked against the reference library as it runs."""
 
 
 class SubwordTokenizer(Tokenizer):
@@ -60,7 +74,7 @@ class SubwordTokenizer(Tokenizer):
         return b"".join(map(self.surface, ids)).decode(errors="backslashreplace")
 
     def _encode(self, text: str, frame: Frame) -> Encoding:
-        ids = self._encode_batch(pa.array([text], pa.large_string()), frame).values.astype(np.int64)
+        ids = self._by_reference([text], frame).values.astype(np.int64)
         used, index = np.unique(ids, return_inverse=True)
         distinct = used.tolist()
         surfaces = np.array([self.surface(token_id) for token_id in distinct], object)[index]
@@ -73,9 +87,36 @@ class SubwordTokenizer(Tokenizer):
         return Encoding(self.name, text, ids, starts, ends, kinds, pieces, index, lost)
 
     def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
+        size = len(text_bytes(texts)[0])
+        is_worth_it = size >= _WORTH_ACCELERATING or "_accelerator" in vars(self)
+        if is_worth_it and self._can_accelerate(frame) and (accelerator := self._accelerator):
+            if ids := accelerator.encode(texts):
+                return ids
+            self._accelerator, self.engine_has_erred = None, True
+            self.notices.append(MISMATCH)
+        return self._by_reference(texts.to_pylist(), frame)
+
+    def _can_accelerate(self, frame: Frame) -> bool:
+        return not self.reads_controls(frame)
+
+    @cached_property
+    def _accelerator(self) -> Accelerator | None:
+        if not getattr(self.options, "accelerate", False):
+            return None
+        return Accelerator.checked(self.fast_engine, lambda texts: flatten(self.ids_of(texts)))
+
+    def fast_engine(self, splintr: Any) -> tuple[Any, str] | None:
+        """A splintr tokenizer that is known to match, and a regex for texts where it may not."""
+        return None
+
+    @property
+    def engine(self) -> str:
+        return ENGINE if vars(self).get("_accelerator") else super().engine
+
+    def _by_reference(self, texts: list[str], frame: Frame) -> Ids:
         if not self.reads_controls(frame):
-            return flatten(self.ids_of(texts.to_pylist()))
-        return flatten([self._ids_with_controls(text, frame) for text in texts.to_pylist()])
+            return flatten(self.ids_of(texts))
+        return flatten([self._ids_with_controls(text, frame) for text in texts])
 
     def _ids_with_controls(self, text: str, frame: Frame) -> list[int]:
         ids: list[int] = []
@@ -84,17 +125,27 @@ class SubwordTokenizer(Tokenizer):
         return ids
 
     def reads_controls(self, frame: Frame) -> bool:
-        return bool(self.controls) and (self.options.parse_special or any(map(self.spelled, frame)))
+        return bool(self.controls) and (self.options.parse_special or any(map(self.spelled, frame[:2])))
 
     def spelled(self, text: str) -> list[str]:
         """The special tokens that the text spells."""
-        return self._control_pattern.findall(text) if self.controls else []
+        return self.control_pattern.findall(text) if self.controls else []
 
     def settings(self) -> dict[str, Any]:
-        return {"parse_special": True} if self.options.chosen().get("parse_special") else {}
+        return {k: v for k, v in self.options.chosen().items() if k in ("parse_special", "chat_template")}
+
+    def chat_settings(self) -> dict[str, Any]:
+        """Its chat_template, and the special tokens by role, which a template may use."""
+        roles = {"bos": self.specials.bos, "eos": self.specials.eos, "pad": self.specials.pad}
+        named = {f"{role}_token": self.piece(n) for role, n in roles.items() if n is not None}
+        return {"chat_template": getattr(self.options, "chat_template", None), **named}
+
+    def comparable_form(self, token_id: int) -> bytes:
+        """What an id spells, in a form that vocabularies of different families share."""
+        return self.surface(token_id)
 
     @cached_property
-    def _control_pattern(self) -> re.Pattern[str]:
+    def control_pattern(self) -> re.Pattern[str]:
         longest_first = sorted(self.controls, key=len, reverse=True)
         return re.compile("|".join(map(re.escape, longest_first)))
 
@@ -104,10 +155,11 @@ class SubwordTokenizer(Tokenizer):
         if self.reads_controls(frame):
             prefix, _, suffix = (text, "", "") if self.options.parse_special else frame.cut(text)
             for start, end in [(0, len(prefix)), (len(text) - len(suffix), len(text))]:
-                for control in self._control_pattern.finditer(text, start, end):
-                    yield text[cursor : control.start()]
-                    yield self.controls[control[0]]
-                    cursor = control.end()
+                for control in self.control_pattern.finditer(text, start, end):
+                    if control.start() not in frame.literal:
+                        yield text[cursor : control.start()]
+                        yield self.controls[control[0]]
+                        cursor = control.end()
         yield text[cursor:]
 
 

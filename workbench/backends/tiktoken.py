@@ -9,12 +9,12 @@ from unittest.mock import patch
 import regex
 
 from workbench.backends.base import Frame, Specials, Step
-from workbench.backends.subword import SubwordOptions, SubwordTokenizer
+from workbench.backends.subword import AcceleratedOptions, SubwordTokenizer
 from workbench.confinement import allowed
 from workbench.errors import WorkbenchError, did_you_mean, library_faults
 
 
-class TiktokenOptions(SubwordOptions):
+class TiktokenOptions(AcceleratedOptions):
     pattern: str | None = None
     """For a rank file: the regex that cuts text first, or the encoding whose regex it shares."""
     special_tokens: dict[str, int] = {}  # noqa: RUF012 (pydantic copies it)
@@ -44,6 +44,12 @@ class Tiktoken(SubwordTokenizer):
 
     def ids_of(self, texts: list[str]) -> list[Any]:
         return [self._encoding.encode_ordinary(text) for text in texts]
+
+    def fast_engine(self, splintr: Any) -> tuple[Any, str] | None:
+        pattern = self._encoding._pat_str
+        if pattern not in [known["pat_str"] for known in _published().values()]:
+            return None
+        return splintr.Tokenizer.from_bytes(self._rank_file(), pattern), ""
 
     def surface(self, token_id: int) -> bytes:
         try:

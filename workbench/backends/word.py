@@ -212,11 +212,14 @@ class WordTokenizer(Tokenizer):
         return Cut(pieces, index[kept], row_sums(kept, bounds_of(rows.value_lengths().to_numpy())))
 
     def _decode(self, ids: list[int]) -> str:
+        return self.joined(map(self.piece, ids))
+
+    def joined(self, pieces: Iterable[str]) -> str:
         options = self.options
         has_spaces = self.keeps_whitespace and not (
             options.strip_whitespace or options.drop_whitespace
         )
-        return ("" if has_spaces else " ").join(map(self.piece, ids))
+        return ("" if has_spaces else " ").join(pieces)
 
     def _before_cutting(self, text: str) -> str:
         return text.lower() if self.options.lower and self.lowers_first else text

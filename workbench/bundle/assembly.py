@@ -14,10 +14,12 @@ from workbench.bundle.plan import Plan
 from workbench.bundle.sequences import Packer, Sequences
 from workbench.bundle.shards import Encoded, Staged
 from workbench.bundle.splits import split_of_each
+from workbench.chat import IGNORED
 from workbench.comparison.losses import Losses, vocabulary_losses
 from workbench.data.columns import as_lists, from_lists
+from workbench.data.ledger import MAX_LISTED
 from workbench.formats import ExportOptions, Layout
-from workbench.formats.base import RECORD
+from workbench.formats.base import LABELS, RECORD
 from workbench.tokens import Ints
 
 
@@ -35,6 +37,8 @@ class Assembly:
         )
         self._counts: Counter[str] = Counter()
         self.losses = Losses()
+        self.engines: set[str] = set()
+        self.refused: list[str] = []  # the first conversations that were skipped, with the cause
         self.layout = layout or layout_of(plan, kept)
 
     @property
@@ -44,6 +48,7 @@ class Assembly:
         names = ("empty_records", "dropped_records", "truncated_records", "split_records")
         return {
             **{name: self._counts[name] for name in (*names, "tokens_cut")},
+            **self._counts,
             "tokens_left_over_from_packing": remainder,
             "unknown_tokens": self.losses.unknown.count,
             "lost_characters": self.losses.lost.count,
@@ -54,6 +59,7 @@ class Assembly:
         encoded = staged.load()
         records = encoded.table["record"].to_numpy() + staged.first_record
         self.losses += encoded.losses.shifted(staged.first_record)
+        self._note(encoded, staged.first_record)
         content = self._content(encoded, records)
         self._counts["empty_records"] += int((sum(field.lengths for field in content) == 0).sum())
         fields = [self._framed(field, encoded, number) for number, field in enumerate(content)]
@@ -65,6 +71,19 @@ class Assembly:
             else:
                 own, row = self._within_length(own)
                 yield split, self._batch(own, records[source[row]], encoded, source[row])
+
+    def _note(self, encoded: Encoded, first_record: int) -> None:
+        facts, length = encoded.facts, self._options.max_length
+        self.engines.add(facts.engine)
+        if not self._plan.chat:
+            return
+        self._counts.update(facts.counts, refused_conversations=len(facts.refused))
+        self.refused += [f"Skipped record {first_record + n}: {why}" for n, why in facts.refused]
+        del self.refused[MAX_LISTED:]
+        if length and self._options.overflow == "truncate":
+            start, end = (encoded.table[name].to_numpy() for name in ("answer_start", "answer_end"))
+            self._counts["answers_cut_off"] += int((start >= length).sum())
+            self._counts["answers_cut_short"] += int(((start < length) & (end > length)).sum())
 
     def _content(self, encoded: Encoded, records: Ints) -> list[Sequences]:
         tokenizer, numbers = self._plan.tokenizer, range(len(self._plan.fields))
@@ -84,6 +103,9 @@ class Assembly:
                 values["pieces"] = np.array(pieces, object)[index]
             for name in ("starts", "ends") if self._options.offsets else ():
                 values[name] = from_lists(encoded.table[f"{name}{number}"])[0]
+            if self._plan.chat:
+                has_loss = from_lists(encoded.table["has_loss"])[0]
+                values[LABELS] = np.where(has_loss, values["ids"], IGNORED)
             fields.append(Sequences(values, lengths))
         lacking = tokenizer.specials.unknown or DROPPED
         if isinstance(tokenizer, WordTokenizer) and any(lacking in f.values["ids"] for f in fields):
@@ -123,7 +145,8 @@ class Assembly:
 
     def _ends_to_keep(self, field: Sequences) -> tuple[Ints, Ints]:
         """The markers that were added, or else one that the record has of its own, as <end>."""
-        markers = list(self._plan.tokenizer.marker_ids)
+        # An end of turn kept after an answer that was cut would teach the model to stop early.
+        markers = [] if self._plan.chat else list(self._plan.tokenizer.marker_ids)
         head, tail = (
             np.maximum(len(added), np.isin(edge, markers))
             for added, edge in zip(self._plan.markers, field.edge_ids(), strict=True)
@@ -137,7 +160,7 @@ class Assembly:
         for number, (field, names) in enumerate(zip(fields, self._plan.columns, strict=True)):
             for part, values in field.values.items():
                 typed = pa.array(values, pa.large_string() if part == "pieces" else pa.int32())
-                columns[getattr(names, part)] = as_lists(typed, field.lengths)
+                columns[LABELS if part == LABELS else getattr(names, part)] = as_lists(typed, field.lengths)
             if self._options.text:
                 columns[names.text] = encoded.table[f"text{number}"].take(source)
         columns |= {name: column.take(source) for name, column in self._kept.columns(encoded)}

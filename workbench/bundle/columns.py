@@ -9,7 +9,7 @@ from workbench.bundle.plan import Plan
 from workbench.bundle.shards import JSON_TEXT, Encoded, Staged
 from workbench.errors import WorkbenchError
 from workbench.formats import Layout
-from workbench.formats.base import NUMBERS, RECORD, as_json_text
+from workbench.formats.base import LABELS, NUMBERS, RECORD, as_json_text
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ def layout_of(plan: Plan, kept: Kept) -> Layout:
     options, types = plan.options, {}
     for names in plan.columns:
         types[names.ids] = NUMBERS
+        types |= {LABELS: NUMBERS} if plan.chat else {}
         types |= {names.starts: NUMBERS, names.ends: NUMBERS} if options.offsets else {}
         types |= {names.pieces: pa.list_(pa.large_string())} if options.pieces else {}
         types |= {names.text: pa.large_string()} if options.text else {}

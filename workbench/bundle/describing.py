@@ -87,6 +87,8 @@ def write_descriptions(
     review: dict[str, Any] | None,
 ) -> None:
     runs = [*(earlier.inputs if earlier else []), _this_run(plan, assembly, inputs, earlier)]
+    if review and review["data"] != runs[-1].files:
+        raise WorkbenchError("The data is no longer the data that was reviewed.")
     entry = entry.with_paths(lambda path: relative_if_inside(path, folder))
     entry = entry.but(name=None if entry.spec == plan.entry.label else plan.entry.label)
     parts = {"data": runs[0].data, "tokenizers": [entry], "export": plan.options}
@@ -138,7 +140,7 @@ def _this_run(plan: Plan, assembly: Assembly, inputs: Inputs, earlier: Manifest 
         first_record=sum(run.records_read for run in earlier.inputs) if earlier else 0,
         source_records=source_records,
         records_read=ledger.records,
-        records=ledger.kept - assembly.counts["dropped_records"],
+        records=ledger.kept - assembly.counts["dropped_records"] - assembly.counts.get("refused_conversations", 0),
         counts={
             "text_bytes": ledger.text_bytes,
             "skipped_rows": ledger.skipped,
@@ -146,11 +148,11 @@ def _this_run(plan: Plan, assembly: Assembly, inputs: Inputs, earlier: Manifest 
             **assembly.counts,
             **ledger.repairs,
         },
-        skipped_rows=ledger.first_skipped,
+        skipped_rows=[*ledger.first_skipped, *assembly.refused],
         lost_characters=losses.lost.top_causes(50),
         unknown_causes=losses.unknown.top_causes(50),
         vocab_size=plan.tokenizer.vocab_size,
-        engine=plan.tokenizer.engine,
+        engine=", ".join(sorted(assembly.engines)),
         notices=[*dataset.notices(), *plan.notices, *plan.tokenizer.notices],
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from workbench.backends import TokenizerConfig
+from workbench.backends.accelerator import MISMATCH, EngineError
 from workbench.backends.loading import Portable
 from workbench.bundle.plan import Plan
 from workbench.bundle.shards import Encoder, Staged
@@ -22,6 +23,7 @@ def encoder_for(plan: Plan, entry: TokenizerConfig, folder: Path | None) -> Enco
         plan.options.offsets,
         plan.options.text,
         plan.config.data.skip_bad_rows,
+        plan.options.train_on if plan.chat else None,
         folder,
     )
 
@@ -31,9 +33,11 @@ def encode_all(
 ) -> Generator[Staged, None, None]:
     ledger = plan.dataset.new_pass()
     shards = enumerate(plan.dataset.shards(tuple(filter(None, [*plan.kept, plan.split_field]))))
-    releases_gil = plan.tokenizer.releases_gil and not plan.options.offsets
+    releases_gil = plan.tokenizer.releases_gil and not (plan.options.offsets or plan.chat)
     for staged in workers.map(encoder, shards, releases_gil=releases_gil):
         start = ledger.add(staged.receipt)
+        if staged.engine_has_erred:
+            raise EngineError(MISMATCH)
         if staged.failure:
             number, fault = staged.failure
             raise WorkbenchError(f"Record {start + number}, in {staged.receipt.origin}: {fault}")

@@ -2,13 +2,14 @@
 
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from workbench.backends import WordTokenizer
+from workbench.backends.accelerator import EngineError
 from workbench.bundle import appending
 from workbench.bundle.assembly import Assembly
 from workbench.bundle.columns import Kept
@@ -56,6 +57,12 @@ class Export:
                     self.on_notice(f"{changed} since an unfinished export here. Starting over.")
                     staging.discard()
                     self._build(staging, earlier)
+                except EngineError as mismatch:
+                    self.on_notice(f"{mismatch} All records are encoded again.")
+                    entries = [entry.accelerated(False) for entry in self.config.tokenizers]
+                    self.config = self.config.but(tokenizers=entries)
+                    staging.discard()
+                    self._build(staging, earlier, [str(mismatch)])
                 staging.publish()
         except (OSError, sqlite3.OperationalError) as fault:
             raise WorkbenchError(
@@ -82,11 +89,12 @@ class Export:
         manifest = Manifest.load(target)
         return manifest if self.append else None
 
-    def _build(self, staging: Staging, earlier: Manifest | None) -> None:
+    def _build(self, staging: Staging, earlier: Manifest | None, notices: Sequence[str] = ()) -> None:
         config = self.config
         if earlier:
             config = appending.continuing(config, earlier)
         plan = Plan(config)
+        plan.notices += notices
         if self.append and not plan.format.can_append:
             raise UsageError(
                 f"A {plan.options.format} bundle can't be appended to. Use --format sqlite."
@@ -96,7 +104,7 @@ class Export:
                 appending.check(plan, inputs, earlier, staging.target)
             self._announce(plan)
             identity = {
-                "config": [plan.config.data.chosen(), plan.options.chosen(), self.append],
+                "config": [plan.config.data.chosen(), plan.options.chosen(), self.append, plan.entry.options.get("chat_date")],
                 "tokenizer": plan.tokenizer.fingerprint,
                 "input": inputs.sizes,
                 "library versions": versions_of(plan.tokenizer.libraries),
@@ -148,7 +156,7 @@ class Export:
             kept = appending.kept_fields(earlier) if earlier else Kept.of(plan, shards)
             assembly = Assembly(plan, kept, layout=earlier.layout if earlier else None)
             writers, sizes = self._write(plan, assembly, shards, staging.draft)
-        for notice in plan.dataset.ledger.notices(listed=1000):
+        for notice in [*plan.dataset.ledger.notices(listed=1000), *assembly.refused]:
             self.on_notice(notice)
         self.on_progress(Progress("Hashing"))
         write_descriptions(
@@ -175,5 +183,7 @@ class Export:
         if not writers:
             raise WorkbenchError(
                 f"No row is left at a max_length of {plan.options.max_length} with {plan.options.overflow}."
+                if plan.options.max_length
+                else f"No row is left. {assembly.refused[0]}"
             )
         return list(writers.values()), sizes

@@ -13,6 +13,7 @@ from workbench.bundle.assembly import Assembly
 from workbench.bundle.columns import Kept
 from workbench.bundle.encoding import encoder_for
 from workbench.bundle.plan import Plan
+from workbench.bundle.readme import mishaps
 from workbench.bundle.shards import Staged
 from workbench.bundle.splits import count_train_words
 from workbench.comparison.losses import Losses, describe_losses
@@ -20,6 +21,7 @@ from workbench.errors import UsageError, WorkbenchError
 from workbench.formats.base import Row, rows_of
 
 _TEXT_BYTES = 1 << 17
+_OF_CHAT = ("refused_", "messages_", "special_strings_", "answers_")
 OVERFLOWS = ("truncate", "drop", "split", "pack")
 
 
@@ -36,10 +38,11 @@ class Forecast:
     first_pieces: list[str]
     overflows: dict[str, dict[str, int]]  # the counts that each way to max_length gives
     notices: list[str]
+    chat_mishaps: list[str]
 
     def warnings(self) -> list[str]:
         scope = "" if self.scale == 1 else f"In the first {self.records:,} records: "
-        return [f"{scope}{sentence}" for sentence in describe_losses(self.losses)]
+        return [f"{scope}{sentence}" for sentence in [*describe_losses(self.losses), *self.chat_mishaps]]
 
 
 def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
@@ -58,7 +61,8 @@ def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
         counts = count_train_words(plan, [staged], required=False)
         plan.tokenizer.vocabulary = plan.tokenizer.number(counts)
     assembly = Assembly(plan, kept := Kept.of(plan, [staged]))
-    rows = pa.concat_batches([batch for _, batch in assembly.rows(staged)])
+    none = pa.RecordBatch.from_pylist([], assembly.layout.schema)
+    rows = pa.concat_batches([none, *(batch for _, batch in assembly.rows(staged))])
     seconds = time.perf_counter() - started
 
     first_row = rows_of(rows.slice(0, 1))[0] if len(rows) else None
@@ -75,6 +79,7 @@ def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
         first_pieces=list(map(piece, first_row["input_ids"].tolist())) if first_row else [],
         overflows=_overflows(plan, kept, staged) if plan.options.max_length else {},
         notices=[*plan.notices, *plan.tokenizer.notices],
+        chat_mishaps=mishaps({k: n for k, n in assembly.counts.items() if k.startswith(_OF_CHAT)}),
     )
 
 

@@ -4,22 +4,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from workbench.backends import Frame, SubwordTokenizer, Tokenizer, TokenizerConfig, WordTokenizer
+from workbench.chat import Chat, for_chat
 from workbench.config import Config, absolute
 from workbench.data import Batch, Dataset
 from workbench.data.fields import SPLIT
-from workbench.errors import UsageError, WorkbenchError
+from workbench.errors import QuestionError, UsageError
 from workbench.formats import ExportOptions, format_named
-from workbench.formats.base import INPUT_IDS, RECORD
+from workbench.formats.base import INPUT_IDS, LABELS, RECORD
+from workbench.markers import MarkerChoice, Markers
 
 _MEGATRON_NARROW_LIMIT = 65_500  # Megatron's own threshold for uint16
-
-
-class QuestionError(WorkbenchError):
-    """The export needs an answer that no default can give safely."""
-
-    def __init__(self, message: str, option: str = "") -> None:
-        super().__init__(message)
-        self.option = option
 
 
 class Columns(NamedTuple):
@@ -32,14 +26,11 @@ class Columns(NamedTuple):
     text: str
 
 
-class Markers(NamedTuple):
-    before: tuple[int, ...]
-    after: tuple[int, ...]
-
-
 def tokenizer_to_export(config: Config) -> TokenizerConfig:
     """A word tokenizer gets its closing and opening tokens by having them reserved."""
     entry, options = config.tokenizer(config.export.tokenizer).unbundled(), config.export
+    if config.data.chat:
+        return for_chat(entry)
     markers = [token for token in (options.bos_token, options.eos_token) if token]
     if markers and issubclass(entry.backend, WordTokenizer) and "vocabulary" not in entry.options:
         reserved = [*entry.options.get("reserved_tokens", ()), *markers]
@@ -54,10 +45,17 @@ class Plan:
         self.entry = tokenizer_to_export(config)
         self.format = format_named(config.export.format)
         self.options: ExportOptions = config.export.but(**self.format.implied, tokenizer=None)
+        if config.data.chat:
+            if self.options.add not in (None, "none") or self.options.eos_token or self.options.bos_token:
+                raise UsageError("A chat template places all special tokens itself. Add no others.")
+            self.options = self.options.but(add="none")
         self.dataset = Dataset(config.data)
         self.fields = self.dataset.fields
         self.tokenizer = tokenizer or self.entry.load()
         self.notices: list[str] = []
+        self.chat = Chat(self.tokenizer, self.options.train_on) if config.data.chat else None
+        if self.chat and "strftime_now" in self.chat.source:  # so that the bundle can be made again
+            self.entry = self.entry.but(chat_date=self.chat.today.isoformat())
         self.kept = self._kept_fields()
         self._check_options()
 
@@ -99,6 +97,7 @@ class Plan:
             )
             return {}
         taken = {RECORD, "row", "length", *(name for columns in self.columns for name in columns)}
+        taken |= {LABELS} if self.chat else set()
         return {field: f"field_{field}" if field.lower() in taken else field for field in fields}
 
     @property
@@ -123,69 +122,15 @@ class Plan:
                 raise UsageError("A DocBin holds one text field, cut by a spacy: tokenizer.")
             if options.max_length or self.config.export.add not in (None, "none", "template"):
                 raise UsageError("A DocBin holds whole texts: no max_length and no special tokens.")
-        if (
-            self._wants("eos")
-            and not options.eos_token
-            and isinstance(self.tokenizer, WordTokenizer)
-        ):
-            self._ask_for("eos")
-        if (
-            self._wants("bos")
-            and not options.bos_token
-            and isinstance(self.tokenizer, WordTokenizer)
-        ):
-            self._ask_for("bos")
+        if self.config.data.chat and options.format in ("bin", "docbin"):
+            raise UsageError(f"The {options.format} format can't hold labels. Use parquet, sqlite, tfds or jsonl.")
+        MarkerChoice(self.tokenizer, options).ask_if_unnamed()
         if not self.fits_vocabulary:
             self.markers  # noqa: B018 (so that it fails now, not after hours)
 
-    # Special tokens
-
-    def _wants(self, role: str) -> bool:
-        options = self.options
-        if options.add:
-            return role in options.add
-        if getattr(options, f"{role}_token"):
-            return True
-        runs_together = not self.format.separates_rows or options.overflow == "pack"
-        has_separator = (
-            not isinstance(self.tokenizer, WordTokenizer) and self.tokenizer.specials.after
-        )
-        return role == "eos" and runs_together and not has_separator
-
     @cached_property
     def markers(self) -> Markers:
-        specials, options = self.tokenizer.specials, self.options
-        template = options.add in (None, "template")
-        before, after = (specials.before, specials.after) if template else ((), ())
-        if self._wants("bos"):
-            before = (self._marker("bos", specials.bos, specials.before[:1]),)
-        if self._wants("eos"):
-            after = (self._marker("eos", specials.eos, specials.after[-1:]),)
-        return Markers(before, after)
-
-    def _marker(self, role: str, known: int | None, of_template: tuple[int, ...]) -> int:
-        name = getattr(self.options, f"{role}_token")
-        if name is None:
-            found = known if known is not None else next(iter(of_template), None)
-            return self._ask_for(role) if found is None else found
-        token_id = self.tokenizer.id_of(name)
-        if token_id is None:
-            raise QuestionError(
-                f'{self.tokenizer.name} has no token "{name}".{self._choices()}', f"{role}_token"
-            )
-        return token_id
-
-    def _ask_for(self, role: str) -> int:
-        why = "" if self.options.add else "Records would run together, and "
-        raise QuestionError(
-            f"{why}{self.tokenizer.name} names no {role.upper()} token. Name one with "
-            f"--{role}-token, or go without with --add none.{self._choices()}",
-            f"{role}_token",
-        )
-
-    def _choices(self) -> str:
-        controls = list(getattr(self.tokenizer, "controls", ()))[:8]
-        return f" Its special tokens: {' '.join(controls)}" if controls else ""
+        return MarkerChoice(self.tokenizer, self.options).markers()
 
     def ask_about_special_strings(self, first: Batch) -> None:
         """Text already rendered for chat means them as tokens; a page about tokenizers does not."""
@@ -221,6 +166,7 @@ class Plan:
 
     @property
     def id_type(self) -> str:
-        has_no_limit = self.vocabulary_grows and self.format.can_append
+        is_open = isinstance(self.tokenizer, WordTokenizer) and not self.tokenizer.is_capped
+        has_no_limit = is_open and self.format.can_append
         fits = not has_no_limit and self.tokenizer.vocab_size < _MEGATRON_NARROW_LIMIT
         return "uint16" if fits and self.format.narrows_ids else "int32"

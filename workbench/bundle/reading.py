@@ -12,8 +12,10 @@ import pyarrow as pa
 from workbench.backends import Frame, Tokenizer, load_tokenizer
 from workbench.bundle.manifest import Manifest
 from workbench.bundle.sequences import Sequences
+from workbench.chat import Chat
 from workbench.confinement import allowed
 from workbench.data import Preparation
+from workbench.data.conversations import Conversation
 from workbench.errors import WorkbenchError, library_faults
 from workbench.formats import Format, format_named
 from workbench.formats.base import Row, rows_of
@@ -144,7 +146,11 @@ class Bundle(Rows):
             {"ids": markers}, len(facts.before)
         )
 
-    def encode(self, text: str, field: str | None = None) -> list[int]:
+    def encode(self, text: "str | list[Row]", field: str | None = None) -> list[int]:
+        """One text, or for a bundle of conversations a list of messages."""
+        if not isinstance(text, str):
+            chat = Chat(self.tokenizer, "all")
+            return chat.ids_of(Conversation(text))
         ids: list[int] = self.encode_batch([text], field).values["ids"].tolist()
         return ids
 

@@ -9,8 +9,17 @@ from workbench.data import Preparation
 from workbench.render.markdown import code
 from workbench.tokens import WHITESPACE
 
+_WITH_CHAT = (
+    "`encode(messages)` gives a conversation's ids. In the bundle, a special token that a message "
+    "spells stays text; `transformers` reads it as the token."
+)
 _MISHAPS = {
     "skipped_rows": "bad rows skipped",
+    "refused_conversations": "conversations skipped",
+    "messages_left_out_by_template": "messages or tool calls that the template leaves out",
+    "special_strings_in_messages": "special strings in messages, kept as text",
+    "answers_cut_short": "last answers cut short",
+    "answers_cut_off": "last answers cut off whole",
     "dropped_records": "records dropped for their length",
     "truncated_records": "records truncated",
     "split_records": "records split into several rows",
@@ -23,13 +32,14 @@ _MISHAPS = {
 }
 
 
+def mishaps(counts: dict[str, int]) -> list[str]:
+    return [f"{what}: {counts[key]:,}" for key, what in _MISHAPS.items() if counts.get(key)]
+
+
 def summary(run: Input) -> str:
     """How much of the source an export took, and all that it did not take as it was."""
     whole = f"{run.source_records:,}" if run.source_records else "an unknown number of"
-    mishaps = [
-        f"{what}: {run.counts[key]:,}" for key, what in _MISHAPS.items() if run.counts.get(key)
-    ]
-    return "; ".join([f"{run.records:,} of {whole} records", *mishaps])
+    return "; ".join([f"{run.records:,} of {whole} records", *mishaps(run.counts)])
 
 
 def readme(manifest: Manifest, plan: Plan, folder: Path) -> str:
@@ -67,7 +77,7 @@ bundle = "."  # this folder
 
 ## Tokenize the same way
 
-`encode(text)` gives the ids of {code(plan.fields[0])}, before any cut to a length.
+{_WITH_CHAT if plan.chat else f"`encode(text)` gives the ids of {code(plan.fields[0])}, before any cut to a length."}
 
 ```python
 bundle = "."  # this folder
@@ -89,7 +99,14 @@ def _dataset_card(manifest: Manifest) -> str:
 
 def _serving_code(plan: Plan) -> str:
     content = plan.tokenizer.serving_code(plan.frames[0])
-    if content is None:
+    if plan.chat and "tokenizers" in plan.tokenizer.libraries:
+        return """from transformers import AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained(f"{bundle}/tokenizer")
+
+def encode(messages):
+    return tokenizer.apply_chat_template(messages, return_dict=False)"""
+    if content is None or plan.chat:
         return (
             "import workbench  # its library alone can't do what these options do\n\n"
             "encode = workbench.open_bundle(bundle).encode"

@@ -3,7 +3,7 @@
 import json
 import os
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -12,23 +12,33 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.backends import Frame, Ids, Tokenizer, WordTokenizer
+from workbench.backends.failures import first_failure
 from workbench.backends.loading import Portable
 from workbench.backends.vocabulary import Cut, distinct
+from workbench.chat import Chat, ChatIds
 from workbench.comparison.findings import Finding
 from workbench.comparison.losses import Losses, subword_losses, word_losses
 from workbench.data import Batch
 from workbench.data.columns import as_lists, from_lists, text_bytes
 from workbench.data.fields import as_json, as_label
 from workbench.data.selection import Receipt, Shard
+from workbench.data.ledger import SKIP_ADVICE
 from workbench.errors import WorkbenchError
-from workbench.formats.base import json_column
-from workbench.tokens import Ints
+from workbench.formats.base import NUMBERS, json_column
+from workbench.tokens import Encoding
 
 JSON_TEXT = {b"holds": b"json"}  # on a column of values that have no common type
 
 
 class InputChangedError(WorkbenchError):
     """A staged shard was made from other records than the source has now."""
+
+
+@dataclass
+class Facts:
+    engine: str
+    refused: list[tuple[int, str]] = field(default_factory=list)  # conversations, with the cause
+    counts: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -42,13 +52,17 @@ class Encoded:
         stored = json.loads(self.table.schema.metadata[b"losses"])
         return Losses(**{name: Finding(**finding) for name, finding in stored.items()})
 
-    def cut(self, field: int) -> Cut:
-        words = self.table[f"tokens{field}"]
+    @property
+    def facts(self) -> Facts:
+        return Facts(**json.loads(self.table.schema.metadata[b"facts"]))
+
+    def cut(self, number: int) -> Cut:
+        words = self.table[f"tokens{number}"]
         lengths = np.diff(words.offsets.to_numpy()).astype(np.int64)
         return Cut(words.values.dictionary.to_pylist(), words.values.indices.to_numpy(), lengths)
 
-    def ids(self, field: int) -> Ids:
-        values, lengths = from_lists(self.table[f"tokens{field}"])
+    def ids(self, number: int) -> Ids:
+        values, lengths = from_lists(self.table[f"tokens{number}"])
         return Ids(values.astype(np.int32), lengths)
 
     def save(self, path: Path) -> None:
@@ -77,6 +91,7 @@ class Staged:
     failure: tuple[int, str] | None = None  # a record's number in the shard, and what happened
     first_record: int = 0
     was_staged: bool = False
+    engine_has_erred: bool = False
 
     def load(self) -> Encoded:
         encoded = Encoded.load(self.where) if isinstance(self.where, Path) else self.where
@@ -99,6 +114,7 @@ class Encoder:
     offsets: bool
     text: bool
     skip_bad_rows: bool
+    train_on: str | None  # for conversations
     folder: Path | None  # None keeps the result in memory
 
     def __call__(self, numbered: tuple[int, Shard]) -> Staged:
@@ -114,15 +130,22 @@ class Encoder:
                 raise InputChangedError(f"{batch.receipt.origin} has changed")
             return Staged(batch.receipt, path, was_staged=True)
         staged = self.in_memory(batch, digest)
-        if not staged.failure:
+        if not (staged.failure or staged.engine_has_erred):
             staged.load().save(path)
             staged.where = path
         return staged
 
     def in_memory(self, batch: Batch, digest: bytes = b"") -> Staged:
-        tokenizer = self.tokenizer.get()
+        tokenizer, facts, chat = self.tokenizer.get(), Facts(""), None
+        if self.train_on:
+            chat = Chat(tokenizer, self.train_on).encode_batch(batch.conversations)
+            facts.refused = [(int(batch.numbers[at]), cause) for at, cause in chat.refused]
+            if facts.refused and not self.skip_bad_rows:
+                number, cause = facts.refused[0]
+                return Staged(batch.receipt, failure=(number, f"{cause} {SKIP_ADVICE}"))
+            batch, facts.counts = batch.take(chat.kept), chat.counts()
         try:
-            columns, losses = self._tokens(tokenizer, batch)
+            columns, losses = self._conversations(tokenizer, batch, chat) if chat else self._tokens(tokenizer, batch)
         except WorkbenchError:
             if failure := first_failure(tokenizer, batch, self.frames):
                 return Staged(batch.receipt, failure=failure)
@@ -135,18 +158,32 @@ class Encoder:
             column, metadata = _typed(batch.values(name))
             columns[f"kept{number}"] = column
             fields.append(pa.field(f"kept{number}", column.type, metadata=metadata))
-        schema = pa.schema(fields, {"digest": digest, "losses": json.dumps(asdict(losses))})
-        return Staged(batch.receipt, Encoded(pa.record_batch(list(columns.values()), schema)))
+        facts.engine = tokenizer.engine
+        about = {"losses": json.dumps(asdict(losses)), "facts": json.dumps(asdict(facts))}
+        table = pa.record_batch(list(columns.values()), pa.schema(fields, {"digest": digest, **about}))
+        return Staged(batch.receipt, Encoded(table), engine_has_erred=tokenizer.engine_has_erred)
+
+    def _conversations(self, tokenizer: Tokenizer, batch: Batch, chat: ChatIds) -> tuple[dict[str, pa.Array], Losses]:
+        columns = {
+            "tokens0": as_lists(*chat.ids),
+            "has_loss": as_lists(chat.has_loss.view(np.uint8), chat.ids.lengths),
+            "answer_start": pa.array(chat.last_answers[:, 0]),
+            "answer_end": pa.array(chat.last_answers[:, 1]),
+            **({"text0": chat.texts} if self.text else {}),
+        }
+        if self.offsets:
+            frames = [Frame(literal=rendered.literal) for rendered in chat.rendered]
+            columns |= _offset_columns(0, chat.texts, _encodings(tokenizer, chat.texts, frames))
+        return columns, subword_losses(tokenizer, [chat.texts], [chat.ids], batch.numbers)
 
     def _tokens(self, tokenizer: Tokenizer, batch: Batch) -> tuple[dict[str, pa.Array], Losses]:
         columns: dict[str, pa.Array] = {}
         fields, results = list(batch.texts.values()), list[Any]()
         for number, (texts, frame) in enumerate(zip(fields, self.frames, strict=True)):
             if self.offsets:
-                result, starts, ends = _with_offsets(tokenizer, texts, frame)
-                columns[f"starts{number}"] = as_lists(starts.astype(np.int32), result.lengths)
-                columns[f"ends{number}"] = as_lists(ends.astype(np.int32), result.lengths)
-                columns[f"bytes{number}"] = pa.array(np.diff(text_bytes(texts)[1]))
+                encodings = _encodings(tokenizer, texts, [frame] * len(texts))
+                result = _content(tokenizer, encodings)
+                columns |= _offset_columns(number, texts, encodings)
             elif isinstance(tokenizer, WordTokenizer):
                 result = tokenizer.cut_batch(texts)
             else:
@@ -168,34 +205,29 @@ class Encoder:
         for texts in batch.texts.values():
             parts += text_bytes(texts)
         parts += [as_json(batch.values(name)) for name in (*self.kept, self.split_field) if name]
+        parts.append(as_json([conversation[:] for conversation in batch.conversations]))
         return b" ".join(b"%x" % zlib.crc32(part) for part in parts)
 
 
-def first_failure(
-    tokenizer: Tokenizer, batch: Batch, frames: list[Frame]
-) -> tuple[int, str] | None:
-    """Which record a batch failed on."""
-    for texts, frame in zip(batch.texts.values(), frames, strict=True):
-        for number, text in zip(batch.numbers.tolist(), texts.to_pylist(), strict=True):
-            try:
-                tokenizer.encode(text, frame=frame)
-            except WorkbenchError as fault:
-                return number, str(fault)
-    return None
+def _encodings(tokenizer: Tokenizer, texts: pa.Array, frames: list[Frame]) -> list[Encoding]:
+    return [tokenizer.encode(text, frame=frame) for text, frame in zip(texts.to_pylist(), frames, strict=True)]
 
 
-def _with_offsets(
-    tokenizer: Tokenizer, texts: pa.Array, frame: Frame
-) -> tuple[Ids | Cut, Ints, Ints]:
-    encodings = [tokenizer.encode(text, frame=frame) for text in texts.to_pylist()]
+def _offset_columns(number: int, texts: pa.Array, encodings: list[Encoding]) -> dict[str, pa.Array]:
+    return {
+        f"starts{number}": pa.array([one.starts.astype(np.int32) for one in encodings], NUMBERS),
+        f"ends{number}": pa.array([one.ends.astype(np.int32) for one in encodings], NUMBERS),
+        f"bytes{number}": pa.array(np.diff(text_bytes(texts)[1])),
+    }
+
+
+def _content(tokenizer: Tokenizer, encodings: list[Encoding]) -> Ids | Cut:
     lengths = np.array(list(map(len, encodings)))
-    starts = np.concatenate([encoding.starts for encoding in encodings])
-    ends = np.concatenate([encoding.ends for encoding in encodings])
     if isinstance(tokenizer, WordTokenizer):
         words = [piece for encoding in encodings for piece in encoding.pieces]
-        return Cut(*distinct(pa.array(words, pa.large_string())), lengths), starts, ends
+        return Cut(*distinct(pa.array(words, pa.large_string())), lengths)
     ids = np.concatenate([encoding.ids for encoding in encodings if encoding.ids is not None])
-    return Ids(ids.astype(np.int32), lengths), starts, ends
+    return Ids(ids.astype(np.int32), lengths)
 
 
 def _typed(values: list[Any]) -> tuple[pa.Array, dict[bytes, bytes] | None]:

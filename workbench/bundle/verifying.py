@@ -117,9 +117,7 @@ def _every_record(
 
 def _plan(folder: Path, run: Input, source: str | None) -> Plan:
     config = Config.load(folder)
-    entry = config.tokenizers[0]
-    if "accelerate" in entry.backend.options_model.model_fields:
-        entry = entry.but(accelerate=False)
+    entry = config.tokenizers[0].accelerated(False)
     data = {**run.data, "source": source or run.data["source"]}
     try:
         plan = Plan(config.but(data=data, tokenizers=[entry]))

@@ -3,29 +3,20 @@
 An option's `dest` is its name in the config, where it has one.
 """
 
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from typing import Any
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 
 import workbench
-
-DATA_HELP = "a file, folder or glob, sample:NAME, tfds:NAME or hf:DATASET"
-SPEC_HELP = (
-    "whitespace, tfds, spacy:en, hf:HUB_ID, a file, a bundle, or a name in the config; "
-    "`workbench tokenizers` lists all"
-)
+from workbench.cli import groups, review_arguments
 
 
 def parse(arguments: list[str]) -> Namespace:
     parser = ArgumentParser("workbench", description=workbench.__doc__)
     parser.add_argument("--version", action="version", version=workbench.__version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for define in (_app, _records, _tokenize, _tokenizers, _train, _export, _verify, _download):
-        name = define.__name__.lstrip("_")
-        define(
-            commands.add_parser(
-                name, help=define.__doc__, description=define.__doc__, allow_abbrev=False
-            )
-        )
+    own = (_app, _records, _tokenize, _tokenizers, _compare, _train, _export, _verify, _download)
+    definitions = {define.__name__.lstrip("_"): define for define in own}
+    for name, define in (definitions | {"review": review_arguments.define}).items():
+        define(commands.add_parser(name, help=define.__doc__, description=define.__doc__, allow_abbrev=False))
     opens_app = not arguments or (
         arguments[0].startswith("--") and arguments[0] not in ("--help", "--version")
     )
@@ -61,24 +52,40 @@ def _app(parser: ArgumentParser) -> None:
 
 def _records(parser: ArgumentParser) -> None:
     """Show a dataset's records, as the tokenizers get them."""
-    _with_data(parser)
-    parser.add_argument("--sample", type=_count, metavar="N", help="N records drawn from all")
+    groups.data(parser)
+    parser.add_argument("--sample", type=groups.count, metavar="N", help="N records drawn from all")
     parser.add_argument("--seed", type=int, default=0, dest="sample_seed", metavar="N")
-    _flag(parser, "--json", "a line of JSON for each record")
+    groups.flag(parser, "--json", "a line of JSON for each record")
 
 
 def _tokenize(parser: ArgumentParser) -> None:
     """Show how tokenizers cut a text, or each record."""
     parser.add_argument("text_given", nargs="?", metavar="TEXT")
-    _with_tokenizers(parser)
-    _with_data(parser, "--data")
-    _flag(parser, "--json", "a line of JSON for each record and tokenizer")
-    _flag(parser, "--ids", "also list each token's id, offsets and kind")
+    groups.tokenizers(parser)
+    groups.data(parser, "--data")
+    groups.flag(parser, "--json", "a line of JSON for each record and tokenizer")
+    groups.flag(parser, "--ids", "also list each token's id, offsets and kind")
 
 
 def _tokenizers(parser: ArgumentParser) -> None:
     """List the tokenizer families, or one's options."""
     parser.add_argument("spec", nargs="?", metavar="SPEC")
+
+
+def _compare(parser: ArgumentParser) -> None:
+    """Compare tokenizers over a whole corpus. The first is the baseline."""
+    add = parser.add_argument
+    groups.slices(parser)
+    add("--context-length", type=groups.count, metavar="N", help="by default 1024")
+    add("--width", type=groups.count, metavar="N", help="of the embeddings; by default 1024")
+    add("--seed", type=int, dest="sample_seed", metavar="N")
+    groups.flag(parser, "--full", "round trips, boundaries and words on every record, not on a sample")
+    add("--fail-on", action="append", default=[], metavar="CONDITION", help="exit with 1 on: fail, warn, a check's name, or growth=PERCENT")
+    groups.flag(parser, "--json", "all figures as JSON")
+    add("--html", metavar="FILE", help="write a self-contained page")
+    groups.tokenizers(parser)
+    groups.data(parser)
+    groups.workers(parser)
 
 
 def _train(parser: ArgumentParser) -> None:
@@ -90,7 +97,7 @@ def _train(parser: ArgumentParser) -> None:
     add("--eos-token", metavar="TOKEN")
     add("--pad-token", metavar="TOKEN")
     add("--special-token", action="append", dest="special_tokens", metavar="TOKEN")
-    _flag(parser, "--split-digits", "make each digit a token")
+    groups.flag(parser, "--split-digits", "make each digit a token")
     add("--held-out", type=float, metavar="SHARE", help="by default 0.1")
     add("--seed", type=int, metavar="N")
     add(
@@ -102,7 +109,7 @@ def _train(parser: ArgumentParser) -> None:
         metavar="SPEC",
         help="one to compare it with",
     )
-    _with_data(parser)
+    groups.data(parser)
     add("--progress", help=SUPPRESS)
 
 
@@ -118,9 +125,9 @@ def _export(parser: ArgumentParser) -> None:
     )
     add("--eos-token", metavar="TOKEN", help="where the tokenizer names none")
     add("--bos-token", metavar="TOKEN")
-    _flag(parser, "--offsets", "write each token's byte offsets")
-    _flag(parser, "--text", "write the text too")
-    _flag(parser, "--pieces", "write each token's string too")
+    groups.flag(parser, "--offsets", "write each token's byte offsets")
+    groups.flag(parser, "--text", "write the text too")
+    groups.flag(parser, "--pieces", "write each token's string too")
     add(
         "--keep",
         action="append",
@@ -143,23 +150,22 @@ def _export(parser: ArgumentParser) -> None:
     )
     add("--split-by", metavar="FIELD", help="a field that names each record's split")
     add("--seed", type=int, metavar="N")
-    _flag(parser, "--compress", "for sqlite: zstd blocks")
-    _flag(parser, "--append", "add to a sqlite bundle")
-    _flag(parser, "--overwrite", "replace the bundle that is there")
-    _flag(parser, "--restart", "give up an unfinished export that had another config or input")
-    _with_tokenizers(parser)
-    _with_data(parser)
-    _with_workers(parser)
+    groups.flag(parser, "--compress", "for sqlite: zstd blocks")
+    groups.flag(parser, "--append", "add to a sqlite bundle")
+    groups.replacing(parser)
+    groups.tokenizers(parser)
+    groups.data(parser)
+    groups.workers(parser)
 
 
 def _verify(parser: ArgumentParser) -> None:
     """Check a bundle's files and its tokenizer."""
     parser.add_argument("bundle", metavar="DIR")
-    _flag(parser, "--full", "encode every record again with the reference library")
+    groups.flag(parser, "--full", "encode every record again with the reference library")
     parser.add_argument(
         "--data", action="append", default=[], help="where an input is now, if it has moved"
     )
-    _with_workers(parser)
+    groups.workers(parser)
 
 
 def _download(parser: ArgumentParser) -> None:
@@ -168,112 +174,8 @@ def _download(parser: ArgumentParser) -> None:
     parser.add_argument("--progress", help=SUPPRESS)
 
 
-def _with_data(parser: ArgumentParser, flag: str | None = None) -> None:
-    if flag:
-        parser.add_argument(flag, dest="source", metavar="DATA", help=DATA_HELP)
-    else:
-        parser.add_argument("source", nargs="?", metavar="DATA", help=DATA_HELP)
-    parser.add_argument(
-        "--config", metavar="FILE", help="a workbench.toml; what is given here overrides it"
-    )
-    group = parser.add_argument_group("choosing and preparing records")
-    add = group.add_argument
-    add(
-        "--field",
-        action="append",
-        dest="fields",
-        metavar="NAME",
-        help="a text field, such as messages[].content; may be repeated",
-    )
-    add(
-        "--where",
-        action="append",
-        dest="filters",
-        metavar="FILTER",
-        help="such as lang=de, 'len(text)>=20' or 'text~regex'",
-    )
-    add("--limit", type=_count, metavar="N", help="only the first N records")
-    add("--split", metavar="NAME", help="a dataset's split, several with commas, or all")
-    add("--prefix", metavar="TEXT")
-    add("--suffix", metavar="TEXT")
-    add("--normal-form", choices=["NFC", "NFD", "NFKC", "NFKD"])
-    add("--replace", nargs=2, action="append", metavar=("REGEX", "TEXT"))
-    _flag(group, "--fold-whitespace", "make each run of whitespace one space")
-    _flag(group, "--lower", "lower-case the text")
-    group = parser.add_argument_group("reading files")
-    add = group.add_argument
-    add("--encoding", metavar="NAME", help="by default UTF-8")
-    _flag(group, "--skip-bad-rows", "go on past rows that can't be read, and list them")
-    add("--read-as", metavar="FORMAT", help="text, csv, jsonl, json, parquet, arrow or xlsx")
-    add("--unit", choices=["line", "paragraph", "file"], help="a record of plain text")
-    add(
-        "--separator",
-        type=lambda text: "\t" if text in ("\\t", "tab") else text,
-        metavar="CHARACTER",
-    )
-    add("--header", action=BooleanOptionalAction)
-    add("--quotes", action=BooleanOptionalAction, help="whether double quotes enclose cells")
-    add("--skip-rows", type=int, metavar="N", help="rows above a table")
-    add("--table", metavar="NAME", help="a sheet, a JSON object's key, or a Hub dataset's subset")
-
-
-def _with_tokenizers(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-t",
-        "--tokenizer",
-        action="append",
-        default=[],
-        dest="specs",
-        metavar="SPEC",
-        help=SPEC_HELP,
-    )
-    group = parser.add_argument_group("tokenizer options (each applies to those that have it)")
-    add = group.add_argument
-    add(
-        "--reserved",
-        action="append",
-        dest="reserved_tokens",
-        metavar="TOKEN",
-        help="a string that stays whole",
-    )
-    _flag(group, "--strip-whitespace", "strip whitespace from word tokens")
-    _flag(group, "--drop-whitespace", "drop whitespace tokens")
-    _flag(group, "--drop-punctuation", "drop punctuation tokens")
-    add("--min-count", type=int, metavar="N", help="for a word to get an id")
-    add("--max-size", type=int, metavar="N", help="of a fitted vocabulary")
-    add(
-        "--special-strings",
-        choices=["text", "tokens"],
-        help="what data that spells a special token is",
-    )
-    add(
-        "--set",
-        action="append",
-        default=[],
-        dest="settings",
-        metavar="OPTION=VALUE",
-        help="any other, such as alphanum_only=false",
-    )
-
-
-def _with_workers(parser: ArgumentParser) -> None:
-    parser.add_argument("--workers", type=_count, metavar="N", help="by default one for each core")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    parser.add_argument("--progress", help=SUPPRESS)  # a file, which the app reads
-
-
-def _flag(parser: Any, name: str, about: str) -> None:
-    parser.add_argument(name, action="store_true", default=None, help=about)
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"{text} is not a whole number from 1")
-    return int(text)
-
-
 def _port(text: str) -> int:
-    if _count(text) > 65535:
+    if groups.count(text) > 65535:
         raise ArgumentTypeError("ports end at 65535")
     return int(text)
 

@@ -3,6 +3,7 @@
 import sys
 import tomllib
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from workbench.backends import TokenizerConfig
@@ -10,7 +11,7 @@ from workbench.cli.console import Console
 from workbench.config import Config
 from workbench.data import DataOptions, Dataset, Preparation
 from workbench.data.options import EVERY_FIELD
-from workbench.errors import UsageError, WorkbenchError, did_you_mean
+from workbench.errors import UsageError, WorkbenchError, did_you_mean, library_faults
 from workbench.options import Options
 
 _TOKENIZER_FLAGS = (
@@ -35,6 +36,7 @@ def config_of(
         raise UsageError("Give DATA, such as news.jsonl or sample:news, or --config FILE.")
     config = load_config(call.config)
     data = given(call, DataOptions)
+    options |= {"train_on": call.train_on} if getattr(call, "train_on", None) else {}
     if changes := given(call, Preparation):
         changes |= {"replace": dict(call.replace)} if call.replace else {}
         own = {EVERY_FIELD: Preparation(), **config.data.prepare}
@@ -66,6 +68,11 @@ def _with_options(entries: tuple[TokenizerConfig, ...], call: Namespace) -> list
     }
     if call.special_strings:
         options["parse_special"] = call.special_strings == "tokens"
+    if call.chat_template:
+        with library_faults(f"The template {call.chat_template} can't be read"):
+            options["chat_template"] = Path(call.chat_template).read_text(encoding="utf-8-sig")
+    if call.accelerate is not None:  # a wish that any tokenizer can meet
+        entries = tuple(entry.accelerated(call.accelerate) for entry in entries)
     options |= dict(map(_setting, call.settings))
     if not options or not entries:
         return list(entries)

@@ -40,6 +40,23 @@ class Console:
             line.decode() if line.isascii() else json.dumps(json.loads(line), separators=(",", ":"))
         )
 
+    def draw(self, parts: Iterable[Any]) -> None:
+        """What rich can print."""
+        from rich.console import Console as Rich
+
+        self._clear()
+        terminal = Rich(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 160)
+        for part in parts:
+            terminal.print(part)
+
+    def result(self, comparison: Any) -> None:
+        """Leave a comparison, whole or so far, for the app."""
+        from workbench.data.fields import as_json
+
+        assert self._file
+        self._file.with_name("result.new").write_bytes(as_json(comparison.data))
+        self._file.with_name("result.new").replace(self._file.with_name("result.json"))
+
     def notice(self, text: str) -> None:
         if text not in self._state["notices"]:
             self._clear()

@@ -12,7 +12,8 @@ def run(call: Namespace, console: Console) -> int:
     dataset = Dataset(config_of(call, console).data)
     for record in dataset.sample(call.sample, call.sample_seed) if call.sample else dataset:
         if call.json:
-            several = {"texts": record.texts} if len(record.texts) > 1 else {}
+            several: dict[str, object] = {"texts": record.texts} if len(record.texts) > 1 else {}
+            several |= {"messages": record.conversation.messages} if record.conversation else {}
             console.json(
                 {"index": record.number, "text": record.text, **several, "fields": record.fields}
             )

@@ -3,20 +3,22 @@
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
-from workbench.backends import Frame, Tokenizer, WordTokenizer
+from workbench.backends import Frame, Tokenizer, TokenizerConfig, WordTokenizer
+from workbench.chat import IGNORED
+from workbench.chat.panes import pane_of
 from workbench.cli.configuring import config_of
 from workbench.cli.console import Console
 from workbench.config import Config
 from workbench.data import Dataset, Preparation
 from workbench.data.options import EVERY_FIELD
-from workbench.errors import UsageError
+from workbench.errors import UsageError, WorkbenchError
 from workbench.render.colours import colour_of
 from workbench.render.visible import printable
-from workbench.tokens import Encoding
-
-Text = tuple[int, str | None, str, Preparation]  # a record's number, a field's name, its text
-
+from workbench.render.payload import Pane
+from workbench.review.contributing import Place
 
 def run(call: Namespace, console: Console) -> int:
     has_text = call.text_given is not None
@@ -25,28 +27,34 @@ def run(call: Namespace, console: Console) -> int:
     config = config_of(call, console, needs_data=not has_text)
     if not config.tokenizers:
         config.tokenizer(None)
-    tokenizers = [entry.load() for entry in config.tokenizers]
-    console.notices(f"{t.name}: {notice}" for t in tokenizers for notice in t.notices)
+    loaded = {entry.label: entry.load() for entry in config.tokenizers}
+    console.notices(f"{name}: {notice}" for name, t in loaded.items() for notice in t.notices)
+    for_chat_loaded = cache(lambda entry: TokenizerConfig.model_validate_json(entry).load())
+
+    def load(entry: TokenizerConfig) -> Tokenizer:
+        return for_chat_loaded(entry.model_dump_json()) if config.data.chat else loaded[entry.label]
+
     if has_text:
-        preparation = config.data.prepare.get(EVERY_FIELD, Preparation())
-        texts = iter([(0, None, preparation.apply(call.text_given), preparation)])
+        how = config.data.prepare.get(EVERY_FIELD, Preparation())
+        places = iter([Place(how.apply(call.text_given), frame=Frame(how.prefix, how.suffix))])
     else:
-        texts = _texts_of(config, tokenizers, console)  # type: ignore[assignment]
-    for number, field, text, preparation in texts:
-        frame = Frame(preparation.prefix, preparation.suffix)
-        encodings = [tokenizer.encode(text, frame=frame) for tokenizer in tokenizers]
+        places = _places_of(config, list(loaded.values()), console)
+    for place in places:
+        content, where = place.conversation or place.text, "" if place.record is None else f"Record {place.record}"
+        try:
+            panes = [pane_of(e, load, content, place.frame, config.export.train_on) for e in config.tokenizers]
+        except WorkbenchError as fault:
+            raise WorkbenchError(f"{where}: {fault}" if where else str(fault)) from fault
         if call.json:
-            for encoding in encodings:
-                console.json(
-                    {"record": number, **({"field": field} if field else {}), **_as_dict(encoding)}
-                )
+            for pane in panes:
+                field = {"field": place.field} if place.field else {}
+                console.json({"record": place.record or 0, **field, **_as_dict(pane)})
         else:
-            title = "" if has_text else " ".join(filter(None, [f"record {number}", field]))
-            _draw(title, encodings, with_ids=bool(call.ids))
+            console.draw(_drawn(" ".join(filter(None, [where, place.field])), panes, bool(call.ids)))
     return 0
 
 
-def _texts_of(config: Config, tokenizers: list[Tokenizer], console: Console) -> Iterator[Text]:
+def _places_of(config: Config, tokenizers: list[Tokenizer], console: Console) -> Iterator[Place]:
     dataset = Dataset(config.data)
     unfitted = {
         t: Counter[str]() for t in tokenizers if isinstance(t, WordTokenizer) and not t.vocabulary
@@ -60,39 +68,50 @@ def _texts_of(config: Config, tokenizers: list[Tokenizer], console: Console) -> 
     for record in dataset:
         for field, text in record.texts.items():
             named = field if len(record.texts) > 1 else None
-            yield record.number, named, text, dataset.selection.preparations[field]
+            how = dataset.selection.preparations[field]
+            yield Place(text, record.number, named, Frame(how.prefix, how.suffix), record.conversation)
     console.notices(dataset.notices(listed=1000))
 
 
-def _as_dict(encoding: Encoding) -> dict[str, object]:
-    columns = encoding.columns()
+def _columns(pane: Pane) -> dict[str, list[Any]]:
+    assert pane.encoding is not None
+    columns = pane.encoding.columns()
+    if "answers" in pane.extras:
+        columns["label"] = [IGNORED] * len(pane.encoding)
+        for start, end in pane.extras["answers"]:
+            columns["label"][start:end] = columns["id"][start:end]
+    return columns
+
+
+def _as_dict(pane: Pane) -> dict[str, object]:
+    encoding, columns = pane.encoding, _columns(pane)
+    assert encoding is not None
     return {
-        "tokenizer": encoding.tokenizer,
+        "tokenizer": pane.name,
+        **({"text": encoding.text} if "label" in columns else {}),
         "gaps": encoding.gaps.tolist(),
         "lost": encoding.lost.tolist(),
-        "tokens": [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ],
+        "tokens": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
     }
 
 
-def _draw(title: str, encodings: list[Encoding], with_ids: bool) -> None:
-    from rich.console import Console as Terminal
+def _drawn(title: str, panes: list[Pane], with_ids: bool) -> Iterator[Any]:
+    from rich.rule import Rule
     from rich.table import Table
-    from rich.text import Text as Styled
+    from rich.text import Text
 
     from workbench.render.terminal import token_line
 
-    terminal = Terminal(highlight=False, markup=False, emoji=False)
     if title:
-        terminal.rule(Styled(printable(title)), align="left", style="dim")
-    for position, encoding in enumerate(encodings):
-        count = f"  {len(encoding):,} token{'s' * (len(encoding) != 1)}"
-        terminal.print(Styled.assemble((printable(encoding.tokenizer), "bold"), (count, "dim")))
-        terminal.print(token_line(encoding, colour_of(position)), soft_wrap=True)
+        yield Rule(Text(printable(title)), align="left", style="dim")
+    for position, pane in enumerate(panes):
+        assert pane.encoding is not None
+        count = f"  {len(pane.encoding):,} token{'s' * (len(pane.encoding) != 1)}"
+        yield Text.assemble((printable(pane.name), "bold"), ("  ".join([count, *pane.notices]), "dim"))
+        yield token_line(pane.encoding, colour_of(position), pane.extras.get("answers", ()))
         if with_ids:
-            columns = encoding.columns()
+            columns = _columns(pane)
             table = Table(*columns, box=None)
             for row in zip(*columns.values(), strict=True):
                 table.add_row(*("" if cell is None else printable(str(cell)) for cell in row))
-            terminal.print(table)
+            yield table

@@ -1,15 +1,18 @@
 """Arrow's strings and lists as numpy buffers, with no Python object for each value."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workbench.tokens import Ints
+from workbench.tokens import WHITESPACE, Ints
 from workbench.tokens.spans import bounds_of, code_points
 
 _PLAIN = bytes([*b"\t\n", *range(0x20, 0x7F)])
+_SOLID = bytes(byte > 0x7F or chr(byte) not in WHITESPACE for byte in range(256))
+_WIDE_SPACE = re.compile(b"|".join(space.encode() for space in WHITESPACE if not space.isascii()))
 
 
 def text_bytes(texts: pa.Array) -> tuple[memoryview, Ints]:
@@ -33,6 +36,20 @@ def distinct_points(texts: pa.Array) -> NDArray[np.uint32]:
     present = np.zeros(0x110000, bool)
     present[code_points(rest.decode())] = present[list(_PLAIN)] = True
     return np.flatnonzero(present).astype(np.uint32)
+
+
+def word_counts(texts: pa.Array) -> Ints:
+    """How many runs between whitespace each text has."""
+    content, bounds = text_bytes(texts)
+    data = bytes(content)
+    if not data.isascii():
+        data = _WIDE_SPACE.sub(lambda space: b" " * len(space[0]), data)
+    is_solid = np.frombuffer(data.translate(_SOLID), np.bool_)
+    starts = is_solid.copy()
+    starts[1:] &= ~is_solid[:-1]
+    firsts = bounds[:-1][bounds[:-1] < bounds[1:]]
+    starts[firsts] = is_solid[firsts]
+    return row_sums(starts, bounds)
 
 
 def row_sums(values: NDArray[Any], bounds: Ints) -> Ints:

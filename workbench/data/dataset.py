@@ -8,6 +8,7 @@ import numpy as np
 
 from workbench.data.blocks import Block, Rows
 from workbench.data.columns import text_bytes
+from workbench.data.conversations import SHAPES, conversation_field
 from workbench.data.fields import MISSING, Row, likeliest_text, spelled_as_in, text_by_path
 from workbench.data.filters import Filter
 from workbench.data.ledger import Ledger
@@ -16,7 +17,7 @@ from workbench.data.preparation import Preparation
 from workbench.data.sampling import Sample
 from workbench.data.selection import Batch, Record, Selection, Shard
 from workbench.data.sources import open_source
-from workbench.errors import WorkbenchError, library_faults
+from workbench.errors import UsageError, WorkbenchError, library_faults
 
 _ROWS_TO_JUDGE_BY = 500
 _LABELS = ("label", "labels")
@@ -68,8 +69,22 @@ class Dataset:
     @cached_property
     def fields(self) -> list[str]:
         """The text fields."""
+        if self.options.chat:
+            return [self._conversation_field()]
         chosen = list(dict.fromkeys(map(self.field, self.options.fields)))
         return chosen or [likeliest_text(text_by_path(self.preview), self.options.source)]
+
+    def _conversation_field(self) -> str:
+        options = self.options
+        if len(options.fields) > 1 or any(how.chosen() for how in options.prepare.values()):
+            raise UsageError("Conversations are read as they are: from one field, with no preparation.")
+        name = self.field(options.fields[0]) if options.fields else conversation_field(self.preview[0])
+        if name is None:
+            raise WorkbenchError(
+                f"{options.source} does not look like conversations. Those have {SHAPES}. "
+                f"Its fields are: {', '.join(self.preview[0])}."
+            )
+        return name
 
     @cached_property
     def kept_fields(self) -> list[str]:
@@ -92,14 +107,16 @@ class Dataset:
             {path: own.get(path, usual) for path in self.fields},
             tuple(replace(f, field=self.field(f.field, "--where")) for f in filters),
             options.join,
+            options.chat,
         )
 
     def choices(self) -> list[str]:
         """What was chosen for the user."""
         has_choice = len(self.paths) - len(self._first[0].constants) > 1
-        if self.options.fields or not has_choice or self.fields == ["text"]:
+        if self.options.fields or self.options.chat or not has_choice or self.fields == ["text"]:
             return self.source.notices
         guessed = f'The text is the field "{self.fields[0]}". Choose another with --field.'
+        guessed += " To render conversations, use --chat." * bool(conversation_field(self.preview[0]))
         return [*self.source.notices, guessed]
 
     def notices(self, listed: int = 20) -> list[str]:
@@ -108,7 +125,7 @@ class Dataset:
 
     def shards(self, others: tuple[str, ...] | None = ()) -> Iterator[Shard]:
         """The units of work, in order. `others` are the further fields needed; None for all."""
-        room = self.options.limit
+        room, others = self.options.limit, None if self.options.chat else others
         for block in self.source.blocks(None if others is None else self.selection.columns(others)):
             shard = Shard(block, self.selection, room)
             yield shard
@@ -148,6 +165,14 @@ class Dataset:
     def __iter__(self) -> Iterator[Record]:
         for batch in self.batches(None):
             yield from self.records_of(batch)
+
+    def record(self, number: int) -> Record:
+        for batch in self.batches(None):
+            if number <= batch.numbers[-1]:
+                for record in self.records_of(batch.take(np.flatnonzero(batch.numbers == number))):
+                    return record
+                break
+        raise WorkbenchError(f"There is no record {number}, or a filter drops it. They count from 0.")
 
     def sample(self, size: int, seed: int = 0) -> list[Record]:
         """Records drawn from the whole dataset, in their order."""

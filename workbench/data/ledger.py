@@ -8,6 +8,7 @@ from workbench.errors import WorkbenchError
 from workbench.progress import Progress
 
 MAX_LISTED = 1000
+SKIP_ADVICE = "To go on without such rows, use --skip-bad-rows."
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Ledger:
             for place, reason in receipt.bad[:MAX_LISTED]
         ]
         if faults and not self.skip_bad_rows:
-            raise WorkbenchError(f"{faults[0]} To go on without such rows, use --skip-bad-rows.")
+            raise WorkbenchError(f"{faults[0]} {SKIP_ADVICE}")
         self.first_skipped += faults[: MAX_LISTED - len(self.first_skipped)]
         self.skipped += len(receipt.bad)
         self.repairs += receipt.repairs

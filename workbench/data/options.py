@@ -51,6 +51,8 @@ class DataOptions(ReadOptions):
     """A file, folder or glob, sample:NAME, tfds:NAME or hf:DATASET."""
     fields: tuple[str, ...] = ()
     """The text fields. By default, the likeliest one."""
+    chat: bool = False
+    """Read each record as a conversation, to be rendered by a chat template."""
     keep: tuple[str, ...] | None = None
     """Other fields to export beside the ids. By default, those named label or labels."""
     join: str = "\n"

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from workbench.data.blocks import BadRow, Block, Rows
 from workbench.data.columns import text_bytes
+from workbench.data.conversations import Conversation, conversations_of
 from workbench.data.fields import FILE, MISSING, Row, as_json, steps_of
 from workbench.data.filters import Filter
 from workbench.data.preparation import Preparation
@@ -24,6 +25,7 @@ class Record(NamedTuple):
     texts: dict[str, str]  # prepared
     unprepared: dict[str, str]
     fields: Row
+    conversation: Conversation | None = None
 
     @property
     def text(self) -> str:
@@ -57,6 +59,7 @@ class Batch:
     _block: Block = field(repr=False)
     _rows: Rows = field(repr=False)
     _positions: Ints = field(repr=False)
+    conversations: list[Conversation] = field(default_factory=list)  # one a record, for chat
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -85,17 +88,19 @@ class Batch:
             self._block,
             self._rows,
             self._positions[positions],
+            [self.conversations[n] for n in positions] if self.conversations else [],
         )
 
     def records(self, with_file: bool) -> list[Record]:
         constants = {k: v for k, v in self._block.constants.items() if with_file or k != FILE}
         return [
-            Record(number, texts, unprepared, _without(row, texts) | constants)
-            for number, texts, unprepared, row in zip(
+            Record(number, texts, unprepared, _without(row, texts) | constants, conversation)
+            for number, texts, unprepared, row, conversation in zip(
                 self.numbers.tolist(),
                 pa.table(self.texts).to_pylist(),
                 pa.table(self._unprepared).to_pylist(),
                 self._rows.dicts(self._positions.tolist()),
+                self.conversations or [None] * len(self),
                 strict=True,
             )
         ]
@@ -106,6 +111,7 @@ class Selection:
     preparations: dict[str, Preparation]  # by text field
     filters: tuple[Filter, ...]
     join: str
+    chat: bool = False
 
     def columns(self, others: "tuple[str, ...]") -> frozenset[str]:
         paths = [*self.preparations, *(condition.field for condition in self.filters), *others]
@@ -171,7 +177,13 @@ class Shard:
         with library_faults(f"{block.origin} can't be read"):
             rows = block.load()
             rows = replace(rows, repairs=rows.repairs.copy())  # a block may be read twice
-            texts = {path: selection.texts(rows, path, faults) for path in selection.preparations}
+            if selection.chat:
+                [path] = selection.preparations
+                talks = conversations_of(rows.dicts(range(len(rows))), path, faults)
+                texts = {path: pa.array([talk.text for talk in talks], pa.large_string())}
+            else:
+                talks = []
+                texts = {path: selection.texts(rows, path, faults) for path in selection.preparations}
         good = np.ones(len(rows), bool)
         good[list(faults)] = False
         kept = good.copy()
@@ -206,7 +218,8 @@ class Shard:
             notices=rows.notices,
         )
         numbers = (np.cumsum(good) - 1)[positions]
-        return Batch(numbers, prepared, receipt, texts, block, rows, positions)
+        talks = [talks[position] for position in positions.tolist()] if talks else []
+        return Batch(numbers, prepared, receipt, texts, block, rows, positions, talks)
 
 
 def _values(block: Block, rows: Rows, path: str) -> list[Any]:

@@ -46,6 +46,8 @@ class ExportOptions(Options):
     """A field that names each record's split."""
     seed: int = Field(0, ge=0)
     """Decides which records are set aside."""
+    train_on: Literal["all", "last"] = "all"
+    """For conversations: which of the assistant's turns carry loss."""
     compress: bool = False
     """For sqlite: keep the ids in zstd blocks, which is smaller and slower to read."""
 

@@ -5,6 +5,10 @@ import re
 from workbench.render.visible import printable
 
 
+_MARKUP = re.compile(r"(?m)[#$&*<>@\[-`|~]|:(?=\S)|^[ \t+=-]|(?<=\d)[.)](?=\s|$)|(?<=-)-")
+_FOUND_LATER = re.compile(r"(?i)(?<=&#64;)|(?<=&#58;)(?=//|[\w+&#;-]+&#58;)|(?<=\bwww)(?=\.)|(?<=&#35;)(?=\d)")
+
+
 def code(text: str) -> str:
     """A code span, fenced by more backticks than the text has in a row."""
     text = printable(text)
@@ -14,6 +18,7 @@ def code(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Each ASCII mark as a character reference, which no dialect reads as markup or as a link."""
-    escaped = re.sub(r"[!-/:-@\[-`{-~]|^ ", lambda mark: f"&#{ord(mark[0])};", text, flags=re.M)
-    return re.sub(r"\r\n?|\n", "  \n", escaped)
+    """Each mark that could be markup as a character reference, which is never read as any."""
+    escaped = _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", text)
+    # Links, mentions and emoji are found after references are resolved: part them unseen.
+    return re.sub(r"\r\n?|\n", "  \n", _FOUND_LATER.sub("\u2060", escaped))

@@ -1,5 +1,7 @@
 """Tokens in a terminal: coloured, and parted by bars so that colour is never needed."""
 
+from collections.abc import Sequence
+
 import regex
 from rich.text import Text
 
@@ -16,8 +18,8 @@ _STYLES = {
 }
 
 
-def token_line(encoding: Encoding, colour: str) -> Text:
-    """Each token's own bytes, with lost text in ⟦ ⟧ where it stood."""
+def token_line(encoding: Encoding, colour: str, answers: Sequence[tuple[int, int]] = ()) -> Text:
+    """Each token's own bytes, with lost text in ⟦ ⟧ where it stood. « » enclose what carries loss."""
     source, line = encoding.text.encode(), Text()
     lost = encoding.lost.tolist()[::-1]
 
@@ -26,14 +28,16 @@ def token_line(encoding: Encoding, colour: str) -> Text:
             line.append(f"⟦{_visible(source[slice(*lost.pop())])}⟧", "strike red")
 
     spans = zip(encoding.starts.tolist(), encoding.ends.tolist(), strict=True)
-    for (start, end), kind, piece in zip(spans, encoding.kinds, encoding.pieces, strict=True):
+    edges = {first: "«" for first, _ in answers} | {end: "»" for _, end in answers}
+    tokens = zip(spans, encoding.kinds, encoding.pieces, strict=True)
+    for position, ((start, end), kind, piece) in enumerate(tokens):
         add_lost(start)
         shown = _visible(source[start:end]) or printable(piece)
-        line.append("│", "dim")
+        line.append(edges.get(position, "│"), "bold" if position in edges else "dim")
         line.append(
             f"?{shown}" if kind == Kind.UNKNOWN else shown, f"{colour} {_STYLES.get(kind, '')}"
         )
-    line.append("│" if len(encoding) else "", "dim")
+    line.append(edges.get(len(encoding), "│") if len(encoding) else "", "dim")
     add_lost(len(source))
     return line
 

@@ -5,24 +5,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.tokens.encoding import Encoding
-from workbench.tokens.spans import Ints, bounds_of, byte_offsets, is_whitespace
+from workbench.tokens.spans import Ints, Mask, bounds_of, byte_offsets, is_whitespace
+
+
+def solid_bytes(text: str) -> Mask:
+    """Which bytes are not whitespace."""
+    return np.repeat(~is_whitespace(text), np.diff(byte_offsets(text)))
+
+
+def boundaries(starts: Ints, ends: Ints, solid_before: Ints) -> Mask:
+    """Whether a token starts or ends in each place between two solid bytes.
+
+    So it is no disagreement whether a space goes with a word, alone or in no token.
+    """
+    cuts = np.zeros(solid_before[-1] + 1, np.bool_)
+    cuts[solid_before[starts]] = cuts[solid_before[ends]] = True
+    return cuts
 
 
 def disagreements(encodings: Sequence[Encoding]) -> Ints:
-    """The stretches, between boundaries that all share, which the tokenizers cut differently.
-
-    Whether a space goes with a word, alone or in no token is no disagreement: a boundary counts
-    as lying after the whitespace that follows it.
-    """
-    text = encodings[0].text
-    offsets = byte_offsets(text)
-    is_solid = np.repeat(~is_whitespace(text), np.diff(offsets))
+    """The stretches, between boundaries that all share, which the tokenizers cut differently."""
+    is_solid = solid_bytes(encodings[0].text)
     solid, solid_before = np.flatnonzero(is_solid), bounds_of(is_solid.astype(np.int64))
-    votes = np.zeros(len(solid) + 1, np.int64)
-    for encoding in encodings:
-        cuts = np.zeros(len(votes), np.bool_)
-        cuts[solid_before[np.concatenate([encoding.starts, encoding.ends])]] = True
-        votes += cuts
+    votes = np.sum([boundaries(one.starts, one.ends, solid_before) for one in encodings], axis=0)
     votes[[0, -1]] = len(encodings)
     shared = np.flatnonzero(votes == len(encodings))
     disputed = np.flatnonzero((votes > 0) & (votes < len(encodings)))

@@ -6,12 +6,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import streamlit as st
 
-from workbench.backends import Frame, TokenizerConfig
+from workbench.backends import TokenizerConfig
 from workbench.data import DataOptions
 from workbench.errors import WorkbenchError
 from workbench.progress import Progress, describe
 from workbench.render.payload import Pane
-from workbench.ui import reading, tokenizing
+from workbench.review.contributing import Place
+from workbench.ui import reading, state, tokenizing
 from workbench.ui.worker import READING, TOKENIZING, StoppedError
 
 Arguments = ParamSpec("Arguments")
@@ -50,9 +51,10 @@ def with_tokenizer(
     return tokenizing_call(entry.label, seconds, function, entry, data, *arguments)
 
 
-def pane(entry: TokenizerConfig, data: DataOptions | None, text: str, frame: Frame) -> Pane:
+def pane(entry: TokenizerConfig, data: DataOptions | None, place: Place) -> Pane:
+    content, train_on = place.conversation or place.text, state.config().export.train_on
     try:
-        return with_tokenizer(tokenizing.encode, entry, data, text, frame)
+        return with_tokenizer(tokenizing.encode, entry, data, content, place.frame, train_on)
     except WorkbenchError as fault:
         return Pane(entry.label, error=str(fault))
 

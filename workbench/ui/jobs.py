@@ -72,9 +72,10 @@ class Job:
         _jobs.pop(self.key, None)
 
 
-def start(arguments: list[str], title: str, config: Config | None = None, key: str = "") -> Job:
+def start(arguments: list[str], title: str, config: Config | None = None, key: str = "", kind: str = "") -> Job:
     """A job under the same key that is still running is that job."""
-    key = key or f"{arguments[0]} {title}"
+    kind = kind or arguments[0]
+    key = key or f"{kind} {title}"
     if (earlier := _jobs.get(key)) and earlier.is_running:
         return earlier
     folder = scratch_folder() / uuid4().hex
@@ -92,7 +93,7 @@ def start(arguments: list[str], title: str, config: Config | None = None, key: s
     ):
         process = subprocess.Popen(**command, stdin=given, stdout=output, stderr=log)
     _jobs.pop(key, None)
-    _jobs[key] = job = Job(key, arguments[0], title, folder, process)
+    _jobs[key] = job = Job(key, kind, title, folder, process)
     return job
 
 

@@ -11,6 +11,8 @@ from workbench.ui import sidebar, state, widgets
 _PAGES = {
     "inspect": "search",
     "data": "table",
+    "compare": "bar_chart",
+    "review": "forum",
     "train": "model_training",
     "export": "output",
     "bundles": "inventory_2",

@@ -8,6 +8,7 @@ from typing import Any
 
 from workbench.data import DataOptions, Dataset, Preparation
 from workbench.data.browsing import Browser
+from workbench.data.conversations import conversation_field
 from workbench.data.fields import Row, text_by_path
 from workbench.errors import WorkbenchError
 from workbench.progress import Progress
@@ -32,6 +33,7 @@ class Overview:
     records: int | None  # known once the end has been seen
     passing: int | None
     last: int | None
+    looks_like_chat: bool
 
 
 def warm_up() -> None:
@@ -65,6 +67,7 @@ def overview(data: DataOptions, with_rows: bool = False) -> Overview:
         fault=browser.fault,
         records=ledger.records if is_counted else None,
         passing=ledger.kept if browser.is_complete else None,
+        looks_like_chat=conversation_field(dataset.preview[0]) is not None,
         last=browser.last if browser.is_complete else None,
     )
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import streamlit as st
 from workbench.backends import TokenizerConfig
 from workbench.config import FILE_NAME, Config, relative_if_inside
 from workbench.errors import WorkbenchError, library_faults
+from workbench.review.store import Review
 
 FIRST_TOKENIZERS = ("whitespace", "tfds", "spacy:en", "hf:openai-community/gpt2")
 _LONGEST_TEXT_IN_ADDRESS = 2000
@@ -27,6 +29,8 @@ class View:
     bundle: str | None = None
     listed: tuple[int, ...] = ()  # the records to step through, where not all
     listed_as: str = ""
+    seek: tuple[str, str, tuple[str, ...]] | None = None  # a tokenizer, a check and its causes
+    sought: int = -1  # the visit on which that was last pinned
     turn: int = 0  # rises when Python, not the pointer, moves the pin or the mode
     visit: int = 0  # rises when the text is replaced by other means than typing
 
@@ -48,7 +52,7 @@ def view() -> View:
 def set_config(new: Config) -> None:
     if new.data.source != config().data.source:
         view().go_to(0)
-        view().field, view().listed = None, ()
+        view().field, view().listed, view().seek = None, (), None
     labels = [tokenizer.label for tokenizer in new.tokenizers]
     if new.export.tokenizer not in labels:
         new = new.but(export=new.export.but(tokenizer=None))
@@ -74,17 +78,27 @@ def add_tokenizer(entry: TokenizerConfig) -> None:
     set_config(config().but(tokenizers=[*config().tokenizers, entry]))
 
 
+def open_review(name: str | None) -> None:
+    if name:
+        set_config(in_workspace(Review(name).config))
+    view().review = name
+
+
+def is_as_reviewed(review: Review) -> bool:
+    return in_workspace(review.config) == in_workspace(config())
+
+
 def go_to_page(name: str) -> None:
     """At the start of the next run, so a callback can ask for it."""
     st.session_state["next page"] = name
 
 
 def inspect(
-    records: Sequence[int], listed_as: str, pin: tuple[int, int] | None = None, at: int = 0
-) -> None:
+    records: Sequence[int], listed_as: str, pin: tuple[int, int] | None = None, at: int = 0, seek: tuple[str, str, tuple[str, ...]] | None = None) -> None:
     """Open Inspect on one of some records, to step through them."""
     if records:
         view().listed, view().listed_as = tuple(records), listed_as
+        view().seek = seek
         view().go_to(records[at], pin)
         go_to_page("inspect")
 
@@ -120,8 +134,15 @@ def _restore_config() -> None:
         with library_faults("The config in this link is damaged"):
             values = json.loads(st.query_params["config"])
         st.session_state.config = Config.parse(values, "The config in this link")
-    elif Path(FILE_NAME).is_file():
-        st.session_state.config = in_workspace(Config.load(FILE_NAME))
+    else:
+        st.session_state.config = _implied(st.query_params.get("review"))
+
+
+def _implied(review: str | None) -> Config:
+    """The config of an address that names none."""
+    if review:
+        return in_workspace(Review(review).config)
+    return in_workspace(Config.load(FILE_NAME)) if Path(FILE_NAME).is_file() else _first_config()
 
 
 def _restore_view() -> None:
@@ -138,7 +159,9 @@ def _restore_view() -> None:
 
 def write_address() -> None:
     current, chosen = view(), config()
-    is_plain = chosen == _first_config() and not Path(FILE_NAME).is_file()
+    is_plain = False
+    with suppress(WorkbenchError):  # the workspace's file may be edited, so it can't stand for a link
+        is_plain = bool(current.review or not Path(FILE_NAME).is_file()) and chosen == _implied(current.review)
     is_short = current.typed is not None and len(current.typed) <= _LONGEST_TEXT_IN_ADDRESS
     values = {
         "record": str(current.record) if current.record else None,

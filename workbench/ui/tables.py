@@ -7,8 +7,8 @@ import streamlit as st
 from workbench.render.spreadsheet import as_csv
 
 
-def table(rows: Any, name: str, *, selectable: bool = False, **settings: Any) -> int | None:
-    """Returns the position of the row that was clicked, where rows can be."""
+def table(rows: Any, name: str, *, selectable: bool = False, download: Any = None, **settings: Any) -> int | None:
+    """Returns the row that was clicked, if any. `download` is a fuller table for the CSV."""
     import pandas as pd
 
     frame = pd.DataFrame(rows)
@@ -22,7 +22,7 @@ def table(rows: Any, name: str, *, selectable: bool = False, **settings: Any) ->
         )
         st.download_button(
             "CSV",
-            lambda: as_csv(frame),
+            lambda: as_csv(frame if download is None else download),
             f"{name}.csv",
             "text/csv",
             key=f"download {name}",

@@ -9,12 +9,22 @@ from typing import Any
 
 from workbench.backends import Frame, Step, Tokenizer, TokenizerConfig, WordTokenizer
 from workbench.backends.vocabulary import coverage_curve
+from workbench.bundle.forecast import Forecast, forecast
+from workbench.bundle.plan import Plan, tokenizer_to_export
+from workbench.chat.panes import pane_of
+from workbench.comparison.result import Comparison
+from workbench.comparison.running import Compare
+from workbench.config import Config
 from workbench.data import DataOptions, Dataset
+from workbench.data.conversations import Conversation
+from workbench.review.changes import Changes, changes_of
+from workbench.review.store import Review
 from workbench.errors import WorkbenchError
 from workbench.render.payload import Pane
 from workbench.ui.stamps import data_stamp, tokenizer_stamp
 
 _FIT_BYTES = 1 << 19
+_GLANCE_BYTES = 1 << 16
 _RETRY_SECONDS = 30
 _MOST_FOUND = 500
 _failures: dict[str, tuple[float, WorkbenchError]] = {}
@@ -82,9 +92,10 @@ def load(entry: TokenizerConfig, data: DataOptions | None) -> None:
     loaded(entry, data)
 
 
-def encode(entry: TokenizerConfig, data: DataOptions | None, text: str, frame: Frame) -> Pane:
-    found = loaded(entry, data)
-    return Pane(entry.label, found.tokenizer.encode(text, frame=frame), notices=found.notices)
+def encode(entry: TokenizerConfig, data: DataOptions | None, content: str | Conversation, frame: Frame, train_on: str) -> Pane:
+    pane = pane_of(entry, lambda own: loaded(own, data).tokenizer, content, frame, train_on)
+    pane.notices += loaded(entry, data).notices
+    return pane
 
 
 def explain(entry: TokenizerConfig, data: DataOptions | None, text: str) -> list[Step]:
@@ -128,8 +139,17 @@ def _entries(tokenizer: Tokenizer) -> list[tuple[int, str, str]]:
     ]
 
 
-def forecast_export(config: Any) -> Any:
-    from workbench.bundle.forecast import forecast
-    from workbench.bundle.plan import Plan, tokenizer_to_export
+def _tokenizer(entry: TokenizerConfig) -> Tokenizer:
+    return loaded(entry, None).tokenizer
 
-    return forecast(Plan(config, loaded(tokenizer_to_export(config), None).tokenizer))
+
+def forecast_export(config: Config) -> Forecast:
+    return forecast(Plan(config, _tokenizer(tokenizer_to_export(config))))
+
+
+def glance(config: Config) -> Comparison:
+    return Compare(config, load=_tokenizer).glance(_GLANCE_BYTES)
+
+
+def review_changes(name: str) -> Changes:
+    return changes_of(Review(name), _tokenizer)

@@ -71,6 +71,26 @@ def button(
     st.button(label, on_click=lambda: state.attempt(action, *arguments, where=where), **settings)
 
 
+def chat_switch() -> None:
+    config = state.config()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        control(
+            st.toggle,
+            "Read as conversations: render each tokenizer's chat template, and mark the loss",
+            config.data.chat,
+            lambda is_on: state.change("data", chat=is_on, fields=(), prepare={}),
+            key="chat",
+        )
+        if config.data.chat:
+            control(
+                st.toggle,
+                "Last answer only",
+                config.export.train_on == "last",
+                lambda is_on: state.change("export", train_on="last" if is_on else "all"),
+                key="last answer",
+            )
+
+
 def form(options: Options, names: Iterable[str], apply: Callable[..., Any], key: str) -> None:
     """A widget for each of the named options, as its model describes it. Calls `apply(name=…)`."""
     for name in names:
@@ -132,7 +152,9 @@ def _widget_for(
             _table,
             {"placeholder": "A line of TOML for each: key = value", "height": 68},
         )
-    shown = (value or "").translate(str.maketrans(_ESCAPES))
+    if option.json_schema_extra:  # of many lines
+        return st.text_area, value or "", lambda entered: entered or None, {}
+    shown = str(value or "").translate(str.maketrans(_ESCAPES))
     return (
         st.text_input,
         shown,

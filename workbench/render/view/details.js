@@ -23,6 +23,7 @@ function drawDetails(model, focus, isPinned) {
       fact("piece", line(pane.piece(focus.token).slice(0, 80).toWellFormed())),
       fact("id", pane.id(focus.token) ?? "none yet"),
       fact("kind", pane.kind(focus.token)),
+      pane.turns ? fact("loss", pane.loss.within(start, Math.max(end, start + 1)).length ? "yes" : "no") : "",
     );
   } else {
     const shown = source.widened(low, Math.min(high, low + 60));

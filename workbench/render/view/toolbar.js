@@ -8,6 +8,7 @@ const LEGEND = [
   ["special", '<span class="token special">s</span>'],
   ["unknown", '<span class="token unknown">u</span>'],
   ["lost", '<s class="lost">x</s>'],
+  ["loss", '<span class="token learnt">a</span>'],
   ["ids", '<sub class="id" data-id="42"></sub>'],
 ];
 

@@ -57,10 +57,16 @@ class View {
       scroller.update([Math.max(0, firstWhere(scroller.heights.length, (at) => scroller.cuts[at] > byte) - 1), share]);
     }
     for (const button of toolbar.querySelectorAll("[data-mode]")) button.ariaPressed = button.dataset.mode === this.mode;
+    toolbar.querySelector('[data-switch="loss"]').hidden = !model.panes.some((pane) => pane.turns);
     toolbar.querySelector(".modes").hidden = !sharesText;
     toolbar.querySelector(".steps").hidden = !sharesText || model.panes.length < 2;
     toolbar.querySelector(".tally").textContent = counted(model.disagreements.count, "disagreement");
     this.light();
+  }
+
+  /** How much of the window's height the rest of the page takes. */
+  get roomForOthers() {
+    return this.model.isShort ? 470 : 345;
   }
 
   layOutPanes() {
@@ -74,7 +80,7 @@ class View {
           : `<div class="flow" tabindex="0" role="group" aria-label="Tokens of ${escaped(pane.name)}"></div>`}
         ${pane.notices.map((notice) => `<footer>${escaped(notice)}</footer>`).join("")}
       </section>`).join("");
-    const height = this.model.isPrinted ? 4000 : Math.max(170, (innerHeight - 430) / rows);
+    const height = this.model.isPrinted ? 4000 : Math.max(110, (innerHeight - this.roomForOthers) / rows - 40);
     return [...this.body.querySelectorAll(".flow")].map((element) => {
       const pane = panes[element.parentElement.dataset.pane];
       const lineBytes = Math.max(10, element.clientWidth / 9);
@@ -98,7 +104,7 @@ class View {
       cuts: model.source.cuts(Math.ceil(bytesALine * 0.6), bytesALine),
       draw: (start, end) => drawSystem(model, start, end),
       guess: () => ROW_HEIGHT * (model.panes.length + 2) + 6,
-      height: model.isPrinted ? 4000 : Math.max(360, innerHeight - 345),
+      height: model.isPrinted ? 4000 : Math.max(300, innerHeight - this.roomForOthers),
       onDraw: () => this.light(),
     })];
   }
@@ -138,7 +144,8 @@ class View {
     if (!focus && !this.pinned) return;
     this.pinned = isAgain ? null : focus;
     this.light();
-    this.report("pin", this.pinned?.span ?? null);
+    const leading = this.model.panes.find((pane) => pane.source === this.model.source);
+    this.report("pin", (leading && this.spanIn(leading, this.pinned)) ?? null);
   }
 
   /** The bytes in a pane that a focus stands for. Where texts differ, turns link them. */
@@ -146,12 +153,13 @@ class View {
     const origin = this.model.panes[focus?.pane];
     if (!focus || (origin?.source ?? this.model.source) === pane.source) return focus?.span;
     const [start, end] = focus.span;
-    const number = origin?.turns?.findLastIndex((turn) => turn.start <= start);
-    const [from, to] = [origin?.turns?.[number], pane.turns?.find((turn) => turn.message === origin?.turns?.[number]?.message)];
-    if (!from || !to) return undefined;
-    const isContent = from.content && to.content && start < from.content[1] && end > from.content[0];
-    if (!isContent) return [to.start, to.end];
-    return [start, end].map((byte) => Math.min(to.content[1], Math.max(0, byte - from.content[0]) + to.content[0]));
+    const turns = (origin ?? this.model.panes.find((other) => other.source === this.model.source))?.turns ?? [];
+    // A template's token goes with the message nearest to it.
+    const distance = (turn) => Math.max(turn.start - end, start - turn.end);
+    const from = turns.reduce((best, turn) => (distance(turn) < distance(best) ? turn : best), turns[0]);
+    const to = pane.turns?.find((turn) => turn.message === from?.message);
+    if (!to || distance(from) >= 0) return to && [to.start, to.end];
+    return [start, end].map((byte) => Math.min(to.end, Math.max(0, byte - from.start) + to.start));
   }
 
   light() {

@@ -38,14 +38,15 @@ def show() -> None:
         )
     except WorkbenchError as fault:
         widgets.error(fault)
-        if data.fields or data.filters or data.prepare or data.keep:
+        if data.fields or data.filters or data.prepare or data.keep or data.chat:
             st.button(
                 "Forget the chosen fields and filters",
-                on_click=lambda: _change(fields=(), filters=(), prepare={}, keep=None),
+                on_click=lambda: _change(fields=(), filters=(), prepare={}, keep=None, chat=False),
             )
     if overview:
         _preview(overview)
-        _preparing(overview)
+        if not data.chat:
+            _preparing(overview)
         _sampling()
     with st.expander("How the source is read", expanded=overview is None or bool(overview.fault)):
         _reading()
@@ -71,6 +72,8 @@ def _preview(overview: Overview) -> None:
         widgets.form(data, ["filters"], _change, "filtering")
     with right:
         widgets.form(data, ["limit"], _change, "limiting")
+    if overview.looks_like_chat or data.chat:
+        widgets.chat_switch()
     if overview.fault:
         widgets.warning(overview.fault)
     counted = (

@@ -7,10 +7,9 @@ from pathlib import Path
 import streamlit as st
 
 from workbench.bundle.forecast import Forecast
-from workbench.bundle.plan import QuestionError
 from workbench.config import FILE_NAME, Config
 from workbench.confinement import allowed
-from workbench.errors import WorkbenchError, library_faults
+from workbench.errors import QuestionError, WorkbenchError, library_faults
 from workbench.formats import FORMATS
 from workbench.progress import duration, size
 from workbench.render.markdown import code, plain
@@ -26,7 +25,7 @@ _SHOWN_TOKENS = 7
 
 
 def show() -> None:
-    show_jobs("export", _exported)
+    show_jobs("export", offer_to_browse)
     config = state.config()
     if config.tokenizers:
         config = config.but(
@@ -93,8 +92,8 @@ def _options(config: Config, overview: Overview) -> None:
         options=list(FORMATS),
     )
     widgets.caption(FORMATS[options.format])
-    with st.expander("Special tokens"):
-        widgets.form(options, ["add", "eos_token", "bos_token"], _change, "specials")
+    with st.expander("Loss" if config.data.chat else "Special tokens"):
+        widgets.form(options, ["train_on"] if config.data.chat else ["add", "eos_token", "bos_token"], _change, "specials")
     with st.expander("Columns"):
         widgets.control(
             st.multiselect,
@@ -287,7 +286,7 @@ def _config_alone(config: Config) -> None:
     )
 
 
-def _exported(job: jobs.Job) -> None:
+def offer_to_browse(job: jobs.Job) -> None:
     def browse() -> None:
         state.view().bundle = job.title
         state.go_to_page("bundles")

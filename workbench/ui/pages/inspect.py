@@ -1,5 +1,7 @@
 """One record, or typed text, under every tokenizer."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from workbench.backends import Frame
@@ -7,7 +9,11 @@ from workbench.data import Record
 from workbench.data.fields import as_label
 from workbench.errors import WorkbenchError
 from workbench.render.markdown import plain
-from workbench.ui import calls, lenses, reading, state, stepping, widgets
+from workbench.review.contributing import Place
+from workbench.review.report import marks_of
+from workbench.review.store import Review
+from workbench.ui import calls, lenses, notes, reading, seeking, state, stepping, widgets
+from workbench.ui.reading import Overview
 from workbench.ui.token_view import token_view
 
 _MOST_CHARACTERS = 2_000_000
@@ -15,50 +21,92 @@ _MOST_CHARACTERS = 2_000_000
 
 def show() -> None:
     data, view = state.config().data, state.view()
-    record, field, frame = None, "", Frame()
+    record, place = None, Place("")
     with st.container():  # so that the view keeps its place, and its state, whatever is said here
         try:
             record = stepping.current_record(data)
             overview = calls.reading_call(reading.overview, data)
+            if view.seek and view.pin is None and view.sought != view.visit:
+                _seek(record, overview)
             field = view.field if view.field in overview.fields else overview.fields[0]
-            frame = Frame(overview.preparations[field].prefix, overview.preparations[field].suffix)
+            place = _place(record, field, overview)
             stepping.show(overview, field)
+            if overview.looks_like_chat or data.chat:
+                widgets.chat_switch()
         except WorkbenchError as fault:
             widgets.error(fault)
             st.button("Change how it is read", on_click=state.go_to_page, args=("data",))
-    _tokens(record, field, frame)
+    _tokens(record, place)
+    if view.review:
+        notes.keep_up(view.review)
+
+
+def _place(record: Record, field: str, overview: Overview) -> Place:
+    preparation = overview.preparations[field]
+    frame = Frame(preparation.prefix, preparation.suffix)
+    return Place(record.texts[field], record.number, field, frame, record.conversation)
+
+
+def _seek(record: Record, overview: Overview) -> None:
+    """Pin the bytes that the finding which led here is about, in whichever field has them."""
+    config, view = state.config(), state.view()
+    assert view.seek
+    view.sought = view.visit
+    for field in overview.fields:
+        place = _place(record, field, overview)
+        panes = [calls.pane(entry, config.data, place) for entry in config.tokenizers if not record.conversation]
+        if span := seeking.span_of(panes, *view.seek):
+            view.field, view.pin = field if len(overview.fields) > 1 else None, span
+            return
 
 
 @st.fragment
-def _tokens(record: Record | None, field: str, frame: Frame) -> None:
+def _tokens(record: Record | None, place: Place) -> None:
     """A fragment, so that a keystroke reruns only this."""
     config, view = state.config(), state.view()
-    text = view.typed if view.typed is not None else record.texts[field] if record else ""
-    is_cut, text = len(text) > _MOST_CHARACTERS, text[:_MOST_CHARACTERS]
+    if view.typed is not None and not place.conversation:
+        place = Place(view.typed, frame=place.frame)
+    shown = replace(place, text=place.text[:_MOST_CHARACTERS])
     data = config.data if record else None
     with st.container(), st.spinner("Tokenizing"):
-        panes = [calls.pane(entry, data, text, frame) for entry in config.tokenizers]
-    token_view(text, panes)
-
+        panes = [calls.pane(entry, data, shown) for entry in config.tokenizers]
+        review = _review()
+    # Each template renders a conversation its own way. The first one's text leads.
+    text = next((pane.encoding.text for pane in panes if pane.encoding is not None), shown.text)
+    resolved = review.resolved if review else set()
+    marks = marks_of([n for n in notes.notes_on(review, place) if n.id not in resolved]) if review else []
+    token_view(text, panes, notes=marks, isFixed=bool(place.conversation), isShort=bool(review))
     if not config.tokenizers:
         st.info("Add a tokenizer in the sidebar.")
+    if review:
+        notes.writing(review, place, text)
     lenses.show(panes, data)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if view.typed is not None and record:
-            st.caption("This is your own text. The data is unchanged.", width="content")
-            st.button(
-                "Back to the record", on_click=view.go_to, args=(record.number,), type="tertiary"
-            )
-        elif record:
-            others = {**record.texts, **record.fields}
-            facts = [
-                f"{name}: {_short(as_label(value))}"
-                for name, value in others.items()
-                if name != field
-            ]
-            cut = [f"Only the first {_MOST_CHARACTERS:,} characters are shown."] * is_cut
-            st.caption(plain("  ·  ".join(cut + facts[:8])))
+    if record:
+        _about(record, place)
     state.write_address()
+
+
+def _review() -> Review | None:
+    """The open review, as long as the records shown are its own."""
+    if name := state.view().review:
+        with widgets.showing_errors():
+            review = Review(name)
+            if state.in_workspace(review.config).data == state.in_workspace(state.config()).data:
+                return review
+            widgets.caption(f"Notes are hidden, since this is not the data of the review {name}.")
+    return None
+
+
+def _about(record: Record, place: Place) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if place.record is None:
+            st.caption("This is your own text. The data is unchanged.", width="content")
+            st.button("Back to the record", on_click=state.view().go_to, args=(record.number,), type="tertiary")
+            return
+        others = {**record.texts, **record.fields}
+        facts = [f"{name}: {_short(as_label(value))}" for name, value in others.items() if name != place.field]
+        cut = [f"Only the first {_MOST_CHARACTERS:,} characters are shown."] * (len(place.text) > _MOST_CHARACTERS)
+        st.caption(plain("  ·  ".join(cut + facts[:8])))
 
 
 def _short(text: str) -> str:

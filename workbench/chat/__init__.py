@@ -1,0 +1,5 @@
+"""Conversations as a model is trained on them: rendered, tokenized, with the loss marked."""
+
+from workbench.chat.encoding import IGNORED, Chat, ChatIds, for_chat
+
+__all__ = ["IGNORED", "Chat", "ChatIds", "for_chat"]

@@ -1,0 +1,148 @@
+"""Render a conversation, and find in the result each message and each span that carries loss.
+
+Nothing is guessed. A span comes from a second rendering with marks around each message, which must
+equal the first once they are taken out; or else from renderings of the conversation so far, which
+must be the start of the whole.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from workbench.chat.template import Template
+from workbench.data.conversations import Conversation, is_learnt
+from workbench.data.fields import Row, as_json
+from workbench.errors import WorkbenchError
+
+Span = tuple[int, int]  # in characters of the rendered text
+_OPEN, _CLOSE, _BREAK = "\ufdd0", "\ufdd1", "\ufdd2"  # noncharacters, which are for such use
+_MARKED = re.compile(rf"{_OPEN}(\d+){_OPEN}|{_CLOSE}")
+
+
+@dataclass
+class Rendered:
+    text: str
+    contents: dict[int, Span]  # by message, where it stands as it was written
+    answers: list[Span]  # each turn that carries loss, to the end of its closing token
+    literal: tuple[int, ...]  # where a message spells a special token
+    left_out: int  # messages and tool calls that the template does not render
+
+
+@dataclass(frozen=True)
+class Renderer:
+    template: Template
+    control: re.Pattern[str]
+    only_last: bool
+
+    def render(self, conversation: Conversation) -> Rendered:
+        messages, tools = conversation
+        raw = as_json(conversation[:]).decode()
+        if any(mark in raw for mark in (_OPEN, _CLOSE, _BREAK)):
+            raise WorkbenchError("It has one of the noncharacters U+FDD0 to U+FDD2. Remove it.")
+        has_literal = self.control.search(raw) or self.control.search(conversation.text)
+        if has_literal:
+            messages, tools = self._broken(messages), self._broken(tools)
+        text = self.template.render(messages, tools)
+        contents = self._contents(messages, tools, text)
+        learnt = [number for number, message in enumerate(messages) if is_learnt(message)]
+        answers = [
+            self._answer(messages, tools, number, text, contents)
+            for number in (learnt[-1:] if self.only_last else learnt)
+        ]
+        rendered = Rendered(text, contents, answers, (), sum(_left_out(messages, contents, text)))
+        return _mended(rendered) if has_literal else rendered
+
+    def _broken(self, value: Any) -> Any:
+        """With a mark inside each special string, only the template's own can be found."""
+        if isinstance(value, str):
+            return self.control.sub(lambda found: found[0][0] + _BREAK + found[0][1:], value)
+        if isinstance(value, dict):
+            return {self._broken(name): self._broken(inner) for name, inner in value.items()}
+        return list(map(self._broken, value)) if isinstance(value, list) else value
+
+    def _contents(self, messages: list[Row], tools: Any, text: str) -> dict[int, Span]:
+        for is_trimmed in (False, True):
+            marked = [_with_marks(message, n, is_trimmed) for n, message in enumerate(messages)]
+            try:
+                parts = _MARKED.split(self.template.render(marked, tools))
+            except WorkbenchError:
+                continue
+            if "".join(parts[::2]) == text:
+                return dict(_spans(parts))
+        return {}
+
+    def _answer(
+        self, messages: list[Row], tools: Any, number: int, text: str, contents: dict[int, Span]
+    ) -> Span:
+        message = messages[number]
+        if number in contents and not (message.get("tool_calls") or message.get("reasoning_content")):
+            start, end = contents[number]
+            following = min((s for s, _ in contents.values() if s >= end), default=len(text))
+            closing = self.control.search(text, end, following)
+            if closing and not text[end : closing.start()].strip():
+                return start, closing.end()
+        else:
+            before = self.template.render(messages[:number], tools, prompting=True)
+            through = self.template.render(messages[: number + 1], tools)
+            is_rendered = message["content"].strip()[-20:] in through[len(before) :]
+            if not (through.startswith(before) and text.startswith(through) and is_rendered):
+                raise WorkbenchError(
+                    f"The loss can't be placed exactly on message {number + 1}: the template "
+                    "renders it differently, or not at all, as the conversation goes on."
+                )
+            for closing in self.control.finditer(through, len(before)):
+                if not through[closing.end() :].strip():
+                    return len(before), closing.end()
+        raise WorkbenchError(
+            f"The template does not end message {number + 1}, the assistant's, with a special "
+            "token, so the model would never learn to stop. End that turn with {{ eos_token }}."
+        )
+
+
+def _with_marks(message: Row, number: int, is_trimmed: bool) -> Row:
+    content = message["content"]
+    core = content.strip() if is_trimmed else content
+    if not core.strip():
+        return message
+    lead, _, trail = content.partition(core)
+    return message | {"content": f"{lead}{_OPEN}{number}{_OPEN}{core}{_CLOSE}{trail}"}
+
+
+def _spans(parts: list[str]) -> Iterator[tuple[int, Span]]:
+    """From text and marks in turn. A message that the template cuts or repeats has no span."""
+    position, opened, found = 0, None, dict[int, Span | None]()
+    for piece, mark in zip(parts[::2], parts[1::2], strict=False):
+        position += len(piece)
+        if mark is None and opened:
+            found[opened[0]] = None if opened[0] in found else (opened[1], position)
+        opened = None if mark is None else (int(mark), position)
+    return ((number, span) for number, span in found.items() if span)
+
+
+def _left_out(messages: list[Row], contents: dict[int, Span], text: str) -> Iterator[bool]:
+    for number, message in enumerate(messages):
+        if number not in contents:
+            said = message["content"].strip()[-20:]
+            yield said not in text and as_json(said).decode()[1:-1] not in text
+        for call in message.get("tool_calls") or ():
+            function = call.get("function", call) if isinstance(call, dict) else {}
+            yield isinstance(function, dict) and str(function.get("name", "")) not in text
+
+
+def _mended(rendered: Rendered) -> Rendered:
+    """Take the marks out of the special strings again."""
+    breaks = [found.start() for found in re.finditer(_BREAK, rendered.text)]
+
+    def moved(span: Span) -> Span:
+        start, end = (position - sum(at < position for at in breaks) for position in span)
+        return start, end
+
+    return Rendered(
+        rendered.text.replace(_BREAK, ""),
+        {number: moved(span) for number, span in rendered.contents.items()},
+        list(map(moved, rendered.answers)),
+        tuple(at - 1 - earlier for earlier, at in zip(count(), breaks, strict=False)),
+        rendered.left_out,
+    )

@@ -1,0 +1,75 @@
+"""A chat template, run in Jinja's sandbox with what `transformers` gives it."""
+
+import json
+import threading
+import time
+from datetime import date, datetime
+from typing import Any, NoReturn
+
+from jinja2 import TemplateError, ext, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+
+from workbench.errors import WorkbenchError, library_faults
+
+_SECONDS = 4
+_LARGEST_PRODUCT = 1 << 20
+
+
+class _Generation(ext.Extension):
+    """`{% generation %}` is read past: the mask is placed the same way with it or without."""
+
+    tags = {"generation"}  # noqa: RUF012
+
+    def parse(self, parser: Any) -> nodes.Node:
+        next(parser.stream)
+        return nodes.Scope(parser.parse_statements(["name:endgeneration"], drop_needle=True))
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Jinja's sandbox guards what a template can reach. This also bounds how long it runs."""
+
+    intercepted_binops = frozenset({"*", "**"})
+    clock = threading.local()
+
+    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+        if time.monotonic() > self.clock.deadline:
+            raise SecurityError(f"it was stopped after {_SECONDS} s")
+        return super().call(*args, **kwargs)
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        one, other = (len(side) if hasattr(side, "__len__") else abs(side) for side in (left, right))
+        if one * other > _LARGEST_PRODUCT or (operator == "**" and other > 64):
+            raise SecurityError(f"the result of {operator} is too large")
+        return super().call_binop(context, operator, left, right)
+
+
+class Template:
+    def __init__(self, source: str, tokens: dict[str, str], today: date) -> None:
+        self._sandbox = sandbox = _Sandbox(
+            trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, ext.loopcontrols]
+        )
+        sandbox.filters["tojson"] = _as_json
+        midnight = datetime(today.year, today.month, today.day)
+        sandbox.globals |= {"raise_exception": _refuse, "strftime_now": midnight.strftime, **tokens}
+        with library_faults("The chat template is not valid Jinja"):
+            self._compiled = sandbox.from_string(source)
+        # Jinja would copy its chain of globals for each rendering, which takes longer than that.
+        self._globals = dict(self._compiled.globals) | {"documents": None}
+
+    def render(self, messages: list[Any], tools: Any = None, *, prompting: bool = False) -> str:
+        """With `prompting`, it ends where the assistant is to speak."""
+        values = {"messages": messages, "tools": tools, "add_generation_prompt": prompting}
+        self._sandbox.clock.deadline = time.monotonic() + _SECONDS
+        try:
+            context = self._compiled.new_context(self._globals | values, shared=True)
+            return "".join(self._compiled.root_render_func(context))
+        except Exception as fault:
+            raise WorkbenchError(f"The chat template fails on it: {str(fault)[:300].rstrip('.')}.") from fault
+
+
+def _refuse(message: str) -> NoReturn:
+    raise TemplateError(message)
+
+
+def _as_json(value: Any, ensure_ascii: bool = False, **layout: Any) -> str:
+    return json.dumps(value, ensure_ascii=ensure_ascii, **layout)  # Jinja's own escapes HTML

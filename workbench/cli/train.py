@@ -1,0 +1,37 @@
+"""workbench train"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from workbench.backends import TokenizerConfig
+from workbench.backends.training import HELD_OUT, TrainOptions, train
+from workbench.cli.configuring import config_of, given
+from workbench.cli.console import Console
+from workbench.comparison.running import Compare
+from workbench.config import MAX_TOKENIZERS, Config, absolute
+from workbench.data import Dataset
+from workbench.errors import UsageError, WorkbenchError
+
+
+def run(call: Namespace, console: Console) -> int:
+    config = config_of(call, console)
+    try:
+        options = TrainOptions.parse(given(call, TrainOptions), "train")
+    except WorkbenchError as wrong:
+        raise UsageError(str(wrong)) from wrong
+    rivals = [entry for entry in config.tokenizers if entry.label != call.output][: MAX_TOKENIZERS - 1]
+    for rival in rivals:
+        rival.checked_options()  # now, not after the training
+    dataset = Dataset(config.data)
+    trained = train(dataset, options, Path(call.output), console.progress)
+    console.notices(dataset.notices())
+    if trained.vocab_size != options.vocab_size:
+        console.notice(f"This data gives {trained.vocab_size:,} tokens, not the {options.vocab_size:,} asked for.")
+    console.say(f"Trained {call.output}: {trained.vocab_size:,} tokens, from {trained.trained_on:,} records.")
+
+    own = TokenizerConfig(spec=absolute(call.output), name=call.output)
+    unseen = Config(tokenizers=(*rivals, own)).but(data={"source": str(trained.folder / HELD_OUT)})
+    console.say(f"On the {trained.held_out:,} records that were held out, in {HELD_OUT}:")
+    for sentence in Compare(unseen, on_progress=console.progress).run().sentences():
+        console.say(sentence)
+    return 0

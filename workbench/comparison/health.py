@@ -1,0 +1,53 @@
+"""The checks that come before any figure: does the tokenizer keep the text?"""
+
+from typing import Any
+
+from workbench.backends import Tokenizer, WordTokenizer
+from workbench.comparison.closeup import REAL_LOSS
+from workbench.comparison.findings import Finding
+from workbench.comparison.tally import Tally
+
+CHECKS = {
+    "lost_text": "Text lost with no token",
+    "unknown_tokens": "Unknown tokens",
+    "round_trip": "Round trip",
+    "special_strings": "Special-token strings in the data",
+    "control_ids": "Control ids from the data",
+    "saved_settings": "Truncation, padding or dropout saved in the file",
+    "empty_records": "Records that give no tokens",
+    "chat_template": "Conversations that the template fails on or cuts",
+}
+LOSING = ("lost_text", "unknown_tokens", "round_trip")
+
+
+def findings_of(tokenizer: Tokenizer, tally: Tally, round_trips: dict[str, Finding]) -> list[dict[str, Any]]:
+    """`round_trips` are by cause."""
+    found, none = tally.findings, Finding()
+    mild = sum((finding for cause, finding in round_trips.items() if cause != REAL_LOSS), none)
+    is_capped = isinstance(tokenizer, WordTokenizer)  # there, unknown words are the user's choice
+    settings = Finding(len(tokenizer.switched_off), causes=dict.fromkeys(tokenizer.switched_off, 1))
+    # What fails a check, and what only warns.
+    grounds = {
+        "lost_text": (found["lost"], found["dropped_punctuation"]),
+        "unknown_tokens": (none, found["unknown"]) if is_capped else (found["unknown"], none),
+        "round_trip": (none, round_trips.get(REAL_LOSS, none) + mild) if is_capped and not found["lost"].count else (round_trips.get(REAL_LOSS, none), mild),
+        "special_strings": (none, found.get("special_strings", none)),
+        "control_ids": (found.get("control_ids", none), none),
+        "saved_settings": (none, settings),
+        "empty_records": (none, found["empty_records"]),
+    }
+    if "chat_template" in found:
+        grounds["chat_template"] = found["chat_template"], found["left_out"]
+    return [_judged(check, *pair) for check, pair in grounds.items()]
+
+
+def _judged(check: str, grave: Finding, mild: Finding) -> dict[str, Any]:
+    finding = grave if grave.count else mild
+    return {
+        "check": check,
+        "level": "fail" if grave.count else "warn" if mild.count else "pass",
+        "count": finding.count,
+        "records": finding.records,
+        "causes": (grave + mild if check == "round_trip" else finding).top_causes(20),
+        "examples": [record for record, _ in finding.examples],
+    }

@@ -1,0 +1,264 @@
+"""One streaming pass over the corpus for all tokenizers whose tallies are not known yet."""
+
+import copy
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations, islice, zip_longest
+from typing import Any, Protocol
+
+import numpy as np
+
+from workbench.backends import Frame, Tokenizer, TokenizerConfig, WordTokenizer
+from workbench.backends.accelerator import MISMATCH, EngineError
+from workbench.backends.failures import first_failure
+from workbench.backends.loading import Portable
+from workbench.chat import Chat, for_chat
+from workbench.comparison import vocabularies
+from workbench.comparison.closeup import CloseUp, look_closely
+from workbench.comparison.counting import Sliced, count_corpus, count_tokens
+from workbench.comparison.figures import Figures, Tallies
+from workbench.comparison.result import Comparison
+from workbench.comparison.sample import TextSample
+from workbench.comparison.tally import Tally
+from workbench.config import Config, absolute
+from workbench.data import Batch, Dataset
+from workbench.data.selection import Receipt, Shard
+from workbench.errors import UsageError, WorkbenchError
+from workbench.execution import Workers
+from workbench.progress import OnProgress, Progress, quietly
+
+_SECONDS_BETWEEN_RESULTS = 2
+
+
+class Store(Protocol):
+    """The tallies of earlier runs."""
+
+    def get(self, key: str, /) -> Tally | None: ...
+
+    def __setitem__(self, key: str, tally: Tally, /) -> None: ...
+
+
+@dataclass
+class Part:
+    receipt: Receipt
+    corpus: Tally | None = None
+    own: dict[int, Tally] = field(default_factory=dict)
+    sample: TextSample = field(default_factory=TextSample)
+    close: CloseUp | None = None
+    failure: tuple[int, str] | None = None
+    engine_has_erred: bool = False
+
+
+@dataclass(frozen=True)
+class Counting:
+    """Called with a shard, here or in a worker."""
+
+    tokenizers: list[Portable]
+    for_chat: dict[int, Portable]
+    wanted: list[int]
+    frames: list[Frame]
+    by: str | None
+    aligned_by: str | None
+    config: Config
+
+    def __call__(self, numbered: tuple[int, Shard]) -> Part:
+        return self.count(numbered[1].read(), numbered[0])
+
+    def count(self, batch: Batch, ordinal: int) -> Part:
+        part = Part(batch.receipt)
+        if not len(batch) or (batch.receipt.bad and not self.config.data.skip_bad_rows):
+            return part
+        sliced = Sliced(batch, self.frames, self.by, self.aligned_by)
+        part.corpus = count_corpus(sliced)
+        for number in self.wanted:
+            tokenizer = self.tokenizers[number].get()
+            chat = Chat(self.for_chat[number].get(), self.config.export.train_on) if number in self.for_chat else None
+            try:
+                part.own[number] = count_tokens(tokenizer, sliced, chat)
+            except WorkbenchError:
+                part.failure = first_failure(tokenizer, batch, self.frames)
+                if part.failure:
+                    return part
+                raise
+            part.engine_has_erred |= tokenizer.engine_has_erred
+        if self.config.compare.full:
+            everything = TextSample.texts_of(sliced, np.arange(len(batch)))
+            part.close = look_closely(everything, [portable.get() for portable in self.tokenizers])
+        else:
+            part.sample = TextSample.of(sliced, self.config.compare.sample_seed, ordinal)
+        return part
+
+
+@dataclass
+class Compare:
+    config: Config
+    workers: Workers = field(default_factory=Workers)
+    on_progress: OnProgress = quietly
+    on_result: Callable[[Comparison], None] | None = None  # hears of results so far
+    known: Store = field(default_factory=dict[str, Tally])
+    load: Callable[[TokenizerConfig], Tokenizer] = TokenizerConfig.load
+
+    def run(self) -> Comparison:
+        self._prepare()
+        try:
+            return self._stream()
+        except EngineError:
+            entries = [entry.accelerated(False) for entry in self.config.tokenizers]
+            self.config = self.config.but(tokenizers=entries)
+            self._prepare()
+            self._notices.append(f"{MISMATCH} All records were counted again.")
+            return self._stream()
+
+    def glance(self, size: int) -> Comparison:
+        """On the first records only. Its `share` is 1 if those are all there are."""
+        self._prepare(fit=False)
+        first, scale = self._dataset.head(size, self._others)
+        self._fit([first])
+        counter = self._counter(list(range(len(self._tokenizers))))
+        part = counter.count(first, 0)
+        if part.failure or part.corpus is None:
+            raise WorkbenchError(f"Record {part.failure[0]}: {part.failure[1]}" if part.failure else str(first.receipt.bad[0]))
+        close = part.close or look_closely(part.sample.texts, self._tokenizers)
+        tallies = [Tally() for _ in range(len(part.own) + 1)]
+        for tally, own in zip(tallies, [part.corpus, *part.own.values()], strict=True):
+            tally.add(own, 0)
+        result = self._result(tallies[0], tallies[1:], close, 1 / scale if scale else None, part.sample)
+        return self._completed(result, tallies[1:]) if scale == 1 else result
+
+    def _prepare(self, fit: bool = True) -> None:
+        self.config = config = self.config.with_paths(absolute)  # a cluster's workers start elsewhere
+        options = config.compare
+        if not config.tokenizers:
+            config.tokenizer(None)
+        if options.aligned_by and not options.by:
+            raise UsageError("With --aligned-by, also name the field of the languages, with --by.")
+        self._reread: dict[int, Batch] = {}
+        self._dataset = dataset = Dataset(config.data)
+        self._by = options.by and dataset.field(options.by, "--by")
+        self._aligned_by = options.aligned_by and dataset.field(options.aligned_by, "--aligned-by")
+        self._others = tuple(filter(None, [self._by, self._aligned_by]))
+        self._entries = [entry.but(parse_special=None) if config.data.chat and "parse_special" in entry.options else entry for entry in config.tokenizers]
+        self._tokenizers = list(map(self.load, self._entries))
+        self._notices = [f"{t.name}: {notice}" for t in self._tokenizers for notice in t.notices]
+        self._for_chat: dict[int, Portable] = {}
+        for number, entry in enumerate(self._entries) if config.data.chat else ():
+            try:
+                Chat(tokenizer := self.load(for_chat(entry)), config.export.train_on)
+                self._for_chat[number] = Portable(for_chat(entry), tokenizer)
+            except WorkbenchError as fault:
+                self._notices.append(f"{fault} Its figures are for the messages' text alone.")
+        if fit and any(map(_needs_fitting, self._tokenizers)):
+            self._fit(dataset.batches())
+
+    def _fit(self, batches: Iterable[Batch]) -> None:
+        """Only a vocabulary with a limit has unknown words, so only that has to be fitted."""
+        counts = {n: Counter[str]() for n, t in enumerate(self._tokenizers) if _needs_fitting(t)}
+        fitting: dict[int, Any] = {n: copy.copy(self._tokenizers[n]) for n in counts}
+        for batch in batches if counts else ():
+            self.on_progress(self._dataset.ledger.progress("Fitting vocabularies"))
+            for number, own in counts.items():
+                own.update(fitting[number].count(batch.all_texts()))
+        for number, own in counts.items():
+            fitting[number].vocabulary = fitting[number].number(own)
+            self._tokenizers[number] = fitting[number]
+
+    def _counter(self, wanted: list[int]) -> Counting:
+        preparations = self._dataset.selection.preparations.values()
+        return Counting(
+            [Portable(*pair, with_vocabulary=True) for pair in zip(self._entries, self._tokenizers, strict=True)],
+            self._for_chat,
+            wanted,
+            [Frame(preparation.prefix, preparation.suffix) for preparation in preparations],
+            self._by,
+            self._aligned_by,
+            self.config,
+        )
+
+    def _key(self, *about: Any) -> str | None:
+        """None for a stream, which may have changed unseen."""
+        files, options = self._dataset.source.files.values(), self.config.compare
+        stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        parts = stamps, self.config.data, self._others, options.sample_seed, self.config.export.train_on, about
+        return hashlib.sha256(repr(parts).encode()).hexdigest() if stamps else None
+
+    def _stream(self) -> Comparison:
+        keys = [self._key(t.fingerprint, getattr(t, "chat_settings", dict)(), _vocabulary_of(t)) for t in self._tokenizers]
+        own = [self.known.get(key) if key else None for key in keys]
+        wanted = [number for number, tally in enumerate(own) if tally is None]
+        tallies = [tally or Tally() for tally in own]
+        corpus, sample, close = Tally(), TextSample(), CloseUp() if self.config.compare.full else None
+        ledger, told = self._dataset.new_pass(), time.monotonic()
+        shards = enumerate(self._dataset.shards(self._others))
+        is_light = not (close or self._for_chat) and all(self._tokenizers[n].releases_gil for n in wanted)
+        for part in self.workers.map(self._counter(wanted), shards, releases_gil=is_light):
+            first = ledger.add(part.receipt)
+            if part.engine_has_erred:
+                raise EngineError(MISMATCH)
+            if part.failure:
+                raise WorkbenchError(f"Record {first + part.failure[0]}, in {part.receipt.origin}: {part.failure[1]}")
+            if part.corpus:
+                corpus.add(part.corpus, first)
+                sample.add(part.sample, first)
+                for number, tally in part.own.items():
+                    tallies[number].add(tally, first)
+                if close and part.close:
+                    close.add(part.close, first)
+            self.on_progress(ledger.progress("Counting"))
+            is_due = time.monotonic() - told > _SECONDS_BETWEEN_RESULTS and ledger.share != 1
+            if self.on_result and is_due and corpus.labels and len(wanted) == len(own):
+                with suppress(WorkbenchError):  # the reference slice may be yet to come
+                    self.on_result(self._result(corpus, tallies, close, ledger.share or 0, None))
+                told = time.monotonic()
+        if not ledger.kept:
+            raise WorkbenchError(f"None of the {ledger.records:,} records passes the filters.")
+        for number in wanted:
+            if key := keys[number]:
+                self.known[key] = tallies[number]
+        self.on_progress(Progress("Looking closely"))
+        close = close or look_closely(sample.texts, self._tokenizers)
+        return self._completed(self._result(corpus, tallies, close, 1, sample), tallies)
+
+    def _result(self, corpus: Tally, own: list[Tally], close: CloseUp | None, share: float | None, sample: TextSample | None) -> Comparison:
+        figures = Tallies(self.config, self._tokenizers, corpus, own, close).figures()
+        is_all = self.config.compare.full or (sample is not None and sample.is_everything)
+        looked_at = figures["records"] if is_all else sample.records if sample else 0
+        about = {"source": self.config.data.source, "share": share, "sample": None if is_all else looked_at}
+        return Comparison(about | figures | {"notices": [*self._dataset.notices(), *self._notices]})
+
+    def _completed(self, result: Comparison, tallies: list[Tally]) -> Comparison:
+        entries = list(map(vocabularies.Entries, self._tokenizers)) if len(tallies) > 1 else []
+        for (one, other), pair in zip(combinations(range(len(tallies)), 2), result.data["pairs"], strict=True):
+            pair |= vocabularies.relation(entries[one], entries[other])
+            pair["first_difference"] = None if pair["identical"] else self._first_difference(one, other, tallies)
+        return result
+
+    def _first_difference(self, one: int, other: int, tallies: list[Tally]) -> Figures | None:
+        """In the first shard whose digests differ, the first token that does."""
+        pairs = zip(tallies[one].digests, tallies[other].digests, strict=True)
+        ordinal = next(number for number, (mine, theirs) in enumerate(pairs) if mine != theirs)
+        if ordinal not in self._reread:
+            self._reread = {ordinal: next(islice(Dataset(self.config.data).batches(), ordinal, None))}
+        batch, frames = self._reread[ordinal], self._counter([]).frames
+        for row in range(len(batch)):
+            for texts, frame in zip(batch.texts.values(), frames, strict=True):
+                mine, theirs = (self._tokenizers[n].encode(texts[row].as_py(), frame=frame).columns() for n in (one, other))
+                ours = [tokens["piece"] if None in tokens["id"][:1] else tokens["id"] for tokens in (mine, theirs)]
+                if ours[0] != ours[1]:
+                    token = next(n for n, pair in enumerate(zip_longest(*ours)) if pair[0] != pair[1])
+                    longer = max(mine, theirs, key=lambda tokens: len(tokens["id"]))
+                    return {"record": int(batch.numbers[row]), "token": token, "span": [longer["start"][token], longer["end"][token]]}
+        return None
+
+
+def _needs_fitting(tokenizer: Tokenizer) -> bool:
+    if not isinstance(tokenizer, WordTokenizer) or tokenizer.vocabulary:
+        return False
+    return tokenizer.is_capped or tokenizer.options.min_count > 1
+
+
+def _vocabulary_of(tokenizer: Tokenizer) -> Any:
+    return tokenizer.vocabulary if isinstance(tokenizer, WordTokenizer) else None

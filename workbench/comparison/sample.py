@@ -1,0 +1,68 @@
+"""The seeded sample that is looked at closely: the records with the lowest draws that fit."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from workbench.comparison.closeup import Text
+from workbench.comparison.counting import Sliced
+from workbench.data.columns import text_bytes
+from workbench.data.sampling import draws
+from workbench.tokens import Ints
+
+MOST_RECORDS, MOST_BYTES = 1200, 600_000
+_LONGEST_TEXT = 50_000  # characters of one text; or one book would be the whole sample
+
+
+@dataclass
+class TextSample:
+    drawn: list[tuple[float, int, list[Text]]] = field(default_factory=list)  # draw, bytes, texts
+    bound: float = 1  # the lowest draw that did not fit
+    has_cut_text: bool = False
+
+    @classmethod
+    def of(cls, sliced: Sliced, seed: int, ordinal: int) -> "TextSample":
+        """A worker does not know its records' true numbers, so it draws by the shard's."""
+        drawn = draws(sliced.batch.numbers + (ordinal << 32), seed)
+        sizes = np.sum([np.diff(text_bytes(t)[1]) for t in sliced.batch.texts.values()], axis=0)
+        order = np.argsort(drawn)[: MOST_RECORDS + 1]
+        sizes = np.minimum(sizes[order], _LONGEST_TEXT)
+        count = min(MOST_RECORDS, int(np.searchsorted(np.cumsum(sizes), MOST_BYTES, "right")))
+        texts = cls.texts_of(sliced, order[:count])
+        cut = [text._replace(text=text.text[:_LONGEST_TEXT]) for text in texts]
+        entries = [(drawn[order[n]], int(sizes[n]), cut[n::count]) for n in range(count)]
+        return cls(entries, drawn[order[count]] if count < len(order) else 1, cut != texts)
+
+    @staticmethod
+    def texts_of(sliced: Sliced, rows: Ints) -> list[Text]:
+        labels, slices = sliced.labels_and_slices
+        numbers, own = sliced.batch.numbers[rows].tolist(), slices[rows].tolist()
+        return [
+            Text(number, labels[position], frame, text)
+            for column, frame in zip(sliced.batch.texts.values(), sliced.frames, strict=True)
+            for number, position, text in zip(numbers, own, column.take(rows).to_pylist(), strict=True)
+        ]
+
+    def add(self, later: "TextSample", first_record: int) -> None:
+        self.bound, self.has_cut_text = min(self.bound, later.bound), self.has_cut_text or later.has_cut_text
+        shifted = [
+            (draw, size, [text._replace(number=text.number + first_record) for text in texts])
+            for draw, size, texts in later.drawn
+            if draw < self.bound
+        ]
+        merged = sorted((e for e in [*self.drawn, *shifted] if e[0] < self.bound), key=lambda e: e[0])
+        sizes = np.cumsum([size for _, size, _ in merged])
+        count = min(MOST_RECORDS, int(np.searchsorted(sizes, MOST_BYTES, "right")))
+        self.drawn, self.bound = merged[:count], merged[count][0] if count < len(merged) else self.bound
+
+    @property
+    def texts(self) -> list[Text]:
+        return sorted((text for _, _, texts in self.drawn for text in texts), key=lambda t: t.number)
+
+    @property
+    def records(self) -> int:
+        return len(self.drawn)
+
+    @property
+    def is_everything(self) -> bool:
+        return self.bound == 1 and not self.has_cut_text

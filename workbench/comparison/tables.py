@@ -1,0 +1,126 @@
+"""A comparison as rows of text: the same for the terminal, the app and reports."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from workbench.comparison.health import CHECKS
+from workbench.comparison.result import Comparison, causes_of, flat, marked_name
+from workbench.render.visible import printable
+
+Rows = list[dict[str, Any]]
+LEVEL_MARKS = {"pass": "✓ pass", "warn": "△ warn", "fail": "✕ fail"}
+HEADLINE = ("tokens", "change", "bytes_per_token", "fertility", "continued_words", "renyi_efficiency")
+MORE = ("characters_per_token", "vocabulary_used", "shannon_efficiency", "megabytes_per_second", "gini")
+AT_CONTEXT = (
+    *(f"length_{name}" for name in ("p50", "p90", "p99", "max")),
+    *("records_over", "tokens_over", "answers_cut_short", "answers_cut_off"),
+)
+COST = ("vocab_size", "embedding_parameters", "tokens_saved")
+CHAT = ("template_overhead", "loss_share")
+_SHARES = ("continued_words", "template_overhead", "loss_share", "agreement", "overlap", "disagreement")
+_TITLES = {"renyi_efficiency": "Rényi efficiency", "shannon_efficiency": "Shannon efficiency", "megabytes_per_second": "MB/s", "gini": "Gini"}
+
+
+def title(metric: str) -> str:
+    return _TITLES.get(metric) or metric.replace("_", " ")
+
+
+def shown(metric: str, value: Any) -> str:
+    if value is None:
+        return "–"
+    if metric.startswith("change"):
+        return f"{value:+.1%}"
+    if metric in _SHARES or metric.endswith("_share"):
+        return f"{value:.1%}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:.3f}" if metric.endswith(("efficiency", "gini")) else f"{value:,.2f}"
+
+
+def metric_rows(comparison: Comparison, metrics: Sequence[str]) -> Rows:
+    figures = [flat(own) for own in comparison.tokenizers]
+    present = [metric for metric in metrics if any(own.get(metric) is not None for own in figures)]
+    rows = []
+    for position, own in enumerate(figures):
+        row = {"tokenizer": marked_name(own), **{title(m): shown(m, own.get(m)) for m in present}}
+        if "change" in row and own["change_low"] is not None:
+            row["change"] += f" ({shown('change', own['change_low'])} to {shown('change', own['change_high'])})"
+        rows.append(row | ({"change": "baseline"} if "change" in row and not position else {}))
+    return rows
+
+
+def health_grid(comparison: Comparison) -> Rows:
+    rows: dict[str, dict[str, str]] = {}
+    for own in comparison.tokenizers:
+        for finding in own["findings"]:
+            count = f" {finding['count']:,}" if finding["count"] else ""
+            row = rows.setdefault(finding["check"], {"check": CHECKS[finding["check"]]})
+            row[own["name"] if own["name"] != "check" else "check "] = LEVEL_MARKS[finding["level"]] + count
+    return list(rows.values())
+
+
+def problems(comparison: Comparison) -> list[tuple[str, dict[str, Any]]]:
+    """Each tokenizer's name with a check that it does not pass, failures first."""
+    found = [(own["name"], f) for own in comparison.tokenizers for f in own["findings"]]
+    return sorted((pair for pair in found if pair[1]["level"] != "pass"), key=lambda pair: pair[1]["level"])
+
+
+def problem_rows(comparison: Comparison) -> Rows:
+    return [
+        {
+            "level": LEVEL_MARKS[finding["level"]],
+            "tokenizer": name,
+            "check": CHECKS[finding["check"]] + (f", on {comparison.scope}" if finding["check"] == "round_trip" and comparison.data["sample"] is not None else ""),
+            "count": finding["count"],
+            "records": finding["records"],
+            "caused by": causes_of(finding),
+        }
+        for name, finding in problems(comparison)
+    ]
+
+
+def slice_rows(comparison: Comparison, metric: str) -> Rows:
+    return [
+        {
+            "slice": label,
+            "records": corpus["records"],
+            **{f"{marked_name(own)} ": shown(metric, flat(own["slices"][label]).get(metric)) for own in comparison.tokenizers},
+        }
+        for label, corpus in comparison.data["slices"].items()
+    ]
+
+
+def word_rows(comparison: Comparison, position: int) -> Rows:
+    names = [f"{own['name']} " for own in comparison.tokenizers]
+    return [
+        {
+            "word": printable(word["word"]),
+            "count": word["count"],
+            "extra tokens": word["extra_tokens"],
+            **{name: "│".join(map(printable, split)) for name, split in zip(names, word["splits"], strict=True)},
+        }
+        for word in comparison.tokenizers[position]["costly_words"]
+    ]
+
+
+def pair_rows(comparison: Comparison) -> Rows:
+    rows = []
+    for pair in comparison.data["pairs"]:
+        first, kinds = pair.get("first_difference"), ("added", "removed", "renumbered")
+        changes = [
+            f"{pair[kind]['count']:,} {kind} ({' '.join(map(printable, pair[kind]['first'][:5]))})"
+            for kind in kinds
+            if pair.get(kind, {}).get("count")
+        ]
+        differs = f"differ from record {first['record']:,}, byte {first['span'][0]:,}" if first else "differ"
+        rows.append(
+            {
+                "one": pair["one"],
+                "other": pair["other"],
+                "agreement": shown("agreement", pair["agreement"]),
+                "overlap": shown("overlap", pair.get("overlap")),
+                "ids": "identical" if pair["identical"] else differs,
+                "as two versions": "; ".join(changes),
+            }
+        )
+    return rows

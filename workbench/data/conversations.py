@@ -1,0 +1,104 @@
+"""Chat and instruction records, in any of their usual shapes, as lists of messages."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import orjson
+
+from workbench.data.fields import MISSING, Row, value_at
+
+SHAPES = (
+    '"messages", "conversations", "instruction" with "output", or "prompt" with "completion"; '
+    "name another list of messages with --field"
+)
+_LISTS = ("messages", "conversations", "conversation")
+_ANSWERS = {"instruction": ("output", "response"), "prompt": ("completion", "response")}
+_ROLES = {
+    **{role: role for role in ("system", "developer", "user", "assistant", "tool")},
+    **{"human": "user", "gpt": "assistant", "function_call": "assistant"},
+    **dict.fromkeys(["observation", "function", "function_response"], "tool"),
+}
+
+
+class Conversation(NamedTuple):
+    messages: list[Row]  # as OpenAI writes them: a role, text as content, and whatever else
+    tools: Any = None
+
+    @property
+    def text(self) -> str:
+        return "\n".join(message["content"] for message in self.messages)
+
+
+def conversation_field(row: Row) -> str | None:
+    """The field by which a row shows itself to be a conversation."""
+    lists = (name for name in _LISTS if isinstance(row.get(name), list))
+    pairs = (name for name, answers in _ANSWERS.items() if name in row and row.keys() & answers)
+    return next(lists, None) or next(pairs, None)
+
+
+def conversations_of(rows: list[Row], field: str, faults: dict[int, str]) -> list[Conversation]:
+    """Where a row is none, `faults` learns why."""
+    conversations = []
+    for position, row in enumerate(rows):
+        try:
+            conversations.append(_conversation(row, field))
+        except ValueError as fault:
+            faults[position] = str(fault)
+            conversations.append(Conversation([]))
+    return conversations
+
+
+def _conversation(row: Row, field: str) -> Conversation:
+    turns = _pair(row, field) if field in _ANSWERS else value_at(row, field)
+    if not isinstance(turns, list):
+        raise ValueError(f'has no {"field" if turns is MISSING else "list of messages in"} "{field}"')
+    messages = list(map(_message, turns))
+    if not any(map(is_learnt, messages)):
+        raise ValueError("has no assistant turn, so there is nothing to train on")
+    if (system := row.get("system")) and isinstance(system, str) and messages[0]["role"] != "system":
+        messages.insert(0, {"role": "system", "content": system})
+    tools = row.get("tools") or None
+    if isinstance(tools, str):  # ShareGPT files keep them as JSON text
+        with suppress(orjson.JSONDecodeError):
+            tools = orjson.loads(tools)
+    return Conversation(messages, tools)
+
+
+def is_learnt(message: Row) -> bool:
+    return bool(message["role"] == "assistant" and message.get("weight") != 0)
+
+
+def _pair(row: Row, field: str) -> list[Any]:
+    question = row.get(field)
+    answer = next((row[name] for name in _ANSWERS[field] if row.get(name) is not None), None)
+    if question is None or answer is None:
+        raise ValueError(f'lacks its "{field}" or its "{_ANSWERS[field][0]}"')
+    context = row.get("input") or row.get("context")
+    if field == "instruction" and context and isinstance(question, str):
+        question = f"{question}\n\n{context}"
+    exchanges = [*(row.get("history") or []), [question, answer]]
+    if not all(isinstance(exchange, list) and len(exchange) == 2 for exchange in exchanges):
+        raise ValueError('has a "history" that is not a list of pairs')
+    return [
+        turn
+        for exchange in exchanges
+        for role, said in zip(("user", "assistant"), exchange, strict=True)
+        for turn in (said if isinstance(said, list) else [{"role": role, "content": said}])
+    ]
+
+
+def _message(turn: Any) -> Row:
+    if not isinstance(turn, dict):
+        raise ValueError("has a message that is not an object with a role and content")
+    message = {name: value for name, value in turn.items() if value is not None}
+    role, content = message.get("role") or message.pop("from", None), message.pop("value", "")
+    if not isinstance(role, str) or role.lower() not in _ROLES:
+        raise ValueError(f'has the unknown role "{role}". The roles are: {", ".join(_ROLES)}')
+    if not turn.keys() & {"content", "value", "tool_calls"}:
+        raise ValueError(f"has a message from the {role} with no content")
+    content = message.get("content", content)
+    if isinstance(content, list) and all(isinstance(p, dict) and isinstance(p.get("text"), str) for p in content):
+        content = "".join(part["text"] for part in content)
+    if not isinstance(content, str):
+        raise ValueError(f"has a message from the {role} whose content is not all text")
+    return message | {"role": _ROLES[role.lower()], "content": content}

@@ -1,0 +1,93 @@
+"""What has changed since a review began, and which of its entries that touches."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from workbench.backends import Frame, Tokenizer, TokenizerConfig
+from workbench.bundle.manifest import sha256_of
+from workbench.chat.panes import pane_of
+from workbench.data import DataOptions, Dataset
+from workbench.data.conversations import Conversation
+from workbench.errors import WorkbenchError
+from workbench.review.entries import Note, Tokens, digest_of
+from workbench.review.store import Review
+
+Load = Callable[[TokenizerConfig], Tokenizer]
+
+
+@dataclass
+class Changes:
+    data: str | None = None  # each is a sentence
+    tokenizers: dict[str, str] = field(default_factory=dict)
+    stale: set[str] = field(default_factory=set)  # the ids of notes and verdicts
+
+    @property
+    def sentences(self) -> list[str]:
+        return [*filter(None, [self.data]), *self.tokenizers.values()]
+
+
+def data_fingerprint(data: DataOptions) -> dict[str, str]:
+    files = Dataset(data).source.files
+    stats = {name: path.stat() for name, path in files.items()}
+    return {name: _hash(files[name].resolve(), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()}
+
+
+@lru_cache(maxsize=4096)
+def _hash(path: Path, *stamp: int) -> str:
+    return sha256_of(path)
+
+
+def changes_of(review: Review, load: Load = TokenizerConfig.load) -> Changes:
+    """What can't be had just now, such as data that a colleague lacks, makes nothing stale."""
+    changes, changed, config = Changes(), set[str](), review.config
+    for entry in config.tokenizers:
+        try:
+            if load(entry).fingerprint != review.header.tokenizers[entry.label]:
+                changes.tokenizers[entry.label] = f"{entry.label} has changed since the review began."
+                changed.add(entry.label)
+        except WorkbenchError as fault:
+            changes.tokenizers[entry.label] = f"{entry.label} can't be checked. {fault}"
+    on_records = [note for note in review.notes if note.record is not None]
+    changes.stale |= {e.id for e in (*review.notes, *review.verdicts) if e.tokenizer in changed}  # type: ignore[attr-defined]
+    changes.stale |= {note.id for note in on_records if changed and note.tokenizer is None}
+    try:
+        if data_fingerprint(config.data) != review.header.data:
+            changes.data = "The data has changed since the review began."
+            changes.stale |= {note.id for note in on_records} - _still_true(on_records, config.data)
+    except (WorkbenchError, OSError) as fault:
+        changes.data = f"The data can't be checked. {fault}"
+    return changes
+
+
+def _still_true(notes: list[Note], data: DataOptions) -> set[str]:
+    """The notes whose record has the text that it had."""
+    numbers, digests = np.array([note.record for note in notes], np.int64), set()
+    with suppress(WorkbenchError):
+        for batch in Dataset(data).batches() if notes else ():
+            noted = batch.take(np.flatnonzero(np.isin(batch.numbers, numbers)))
+            for texts in noted.texts.values():
+                digests |= set(zip(noted.numbers.tolist(), map(digest_of, texts.to_pylist()), strict=True))
+            if batch.numbers[-1] >= numbers.max():
+                break
+    return {note.id for note in notes if (note.record, note.text_digest) in digests}
+
+
+def failed_examples(review: Review) -> list[str]:
+    """Where the chosen tokenizer, or before a decision any, no longer gives the pinned tokens."""
+    config, failures = review.config, []
+    labels = [review.decision.choice] if review.decisions else list(review.header.tokenizers)
+    load = lru_cache(lambda entry: TokenizerConfig.model_validate_json(entry).load())
+    for example in review.examples:
+        talk = Conversation(*example.conversation) if example.conversation else None
+        for label in labels:
+            if then := example.tokens.get(label):
+                pane = pane_of(config.tokenizer(label), lambda e: load(e.model_dump_json()), talk or example.text, Frame(*example.frame), config.export.train_on)
+                now = Tokens.of(pane)
+                if (now.ids, now.pieces, now.loss) != (then.ids, then.pieces, then.loss):
+                    failures.append(f"{example.title} (example {example.id}): {label} now gives other tokens.")
+    return failures

@@ -1,0 +1,70 @@
+"""Notes and examples that point at a record: the same from the app and from the command line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from workbench.backends import Frame
+from workbench.data.conversations import Conversation
+from workbench.errors import WorkbenchError
+from workbench.render.payload import Pane
+from workbench.review.entries import MAX_EXAMPLE_CHARACTERS, Example, Note, Tokens, digest_of
+from workbench.review.store import Review
+
+
+@dataclass(frozen=True)
+class Place:
+    text: str
+    record: int | None = None  # None for typed text
+    field: str | None = None
+    frame: Frame = Frame()  # noqa: RUF009 (a tuple)
+    conversation: Conversation | None = None
+
+
+def add_note(
+    review: Review,
+    author: str,
+    text: str,
+    place: Place | None = None,
+    span: tuple[int, int] | None = None,
+    tokenizer: str | None = None,
+    shown: str | None = None,
+) -> Note:
+    """`shown` is the text that the span points into, where that is a rendered conversation."""
+    if place is None:
+        return review.add(Note, author=author, text=text, tokenizer=tokenizer)
+    content = (place.text if shown is None else shown).encode()
+    if span and not 0 <= span[0] <= span[1] <= len(content):
+        raise WorkbenchError(f"The span {span[0]}-{span[1]} is not in the text's {len(content):,} bytes.")
+    return review.add(
+        Note,
+        author=author,
+        text=text,
+        record=place.record,
+        field=place.field,
+        span=span,
+        excerpt=content[slice(*span)][:300].decode(errors="backslashreplace") if span else "",
+        text_digest=digest_of(place.text),
+        tokenizer=tokenizer,
+    )
+
+
+def pin_example(review: Review, author: str, about: str, place: Place, panes: Sequence[Pane]) -> Example:
+    """`panes` are the review's tokenizers on the text, with no fitted vocabulary."""
+    if len(place.text) > MAX_EXAMPLE_CHARACTERS:
+        raise WorkbenchError(
+            f"An example may have {MAX_EXAMPLE_CHARACTERS:,} characters, and this has "
+            f"{len(place.text):,}. Pin the part that matters, as typed text."
+        )
+    if failed := [pane for pane in panes if pane.error]:
+        raise WorkbenchError(f"It can't be pinned. {failed[0].error}")
+    return review.add(
+        Example,
+        author=author,
+        about=about,
+        text=place.text,
+        record=place.record,
+        field=place.field,
+        frame=place.frame[:2],
+        conversation=place.conversation and tuple(place.conversation),
+        tokens={pane.name: Tokens.of(pane) for pane in panes},
+    )

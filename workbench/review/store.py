@@ -1,0 +1,216 @@
+"""A review's folder. Each entry is a file of its own, so writers and git branches never collide."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from workbench.comparison.result import Comparison
+from workbench.config import FILE_NAME, Config, absolute
+from workbench.confinement import allowed
+from workbench.errors import WorkbenchError, did_you_mean, library_faults
+from workbench.review.entries import (
+    FORMAT_VERSION,
+    KINDS,
+    Decision,
+    Entry,
+    Example,
+    Note,
+    Resolution,
+    Verdict,
+    digest_of,
+)
+
+FOLDER = Path("reviews")
+Kind = TypeVar("Kind", bound=Entry)
+_MAX_ENTRY_BYTES = 32 << 20
+
+
+class Header(Entry):
+    """review.json: what was frozen."""
+
+    question: str
+    config_digest: str
+    data: dict[str, str]
+    """The SHA-256 of each input file."""
+    tokenizers: dict[str, str]
+    """Each one's fingerprint. The first is the baseline."""
+    versions: dict[str, str]
+
+
+def names() -> list[str]:
+    return sorted(path.parent.name for path in FOLDER.glob("[!.]*/review.json"))
+
+
+def folder_of(name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise WorkbenchError(f'"{name}" can\'t name a review. Use letters, digits, "-", "_" and ".".')
+    return allowed(FOLDER / name)
+
+
+class Review:
+    def __init__(self, name: str) -> None:
+        self.name, self.folder = name, folder_of(name)
+        if not (self.folder / "review.json").is_file():
+            raise WorkbenchError(f'There is no review "{name}" in {FOLDER}/.{did_you_mean(name, names())}')
+        self.header = Header.parse(_read(self.folder / "review.json"), str(self.folder / "review.json"))
+
+    @cached_property
+    def _found(self) -> list[Entry | str]:
+        stats = ((file.path, file.stat(follow_symlinks=False)) for file in self._files())
+        return [_entry(os.path.abspath(path), stat.st_size, stat.st_mtime_ns) for path, stat in stats]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        whole = (entry for entry in self._found if isinstance(entry, Entry))
+        return sorted(whole, key=lambda entry: (entry.time, entry.id))
+
+    @property
+    def damaged(self) -> list[str]:
+        """A sentence on each file that can't be read."""
+        return sorted(fault for fault in self._found if isinstance(fault, str))
+
+    def _files(self) -> Iterator[os.DirEntry[str]]:
+        with suppress(FileNotFoundError), os.scandir(allowed(self.folder / "entries")) as files:
+            yield from (file for file in files if not file.name.startswith("."))
+
+    @classmethod
+    def create(cls, name: str, config: Config, comparison: Comparison, **header: Any) -> "Review":
+        folder = folder_of(name)
+        draft = folder.with_name(f".{name}.{uuid4().hex}")
+        stored = config.with_paths(_from_a_review)
+        described = Header.parse(header | {"config_digest": _digest(stored)}, "The review")
+        try:
+            draft.mkdir(parents=True)
+            (draft / FILE_NAME).write_bytes(stored.to_toml().encode())
+            evidence = {"version": FORMAT_VERSION, **comparison.data, "source": Path(stored.data.source).name}
+            (draft / "comparison.json").write_bytes(_as_text(evidence))
+            (draft / "review.json").write_bytes(_as_text(described.model_dump(mode="json")))
+            require_new(name)
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        return cls(name)
+
+    def add(self, kind: type[Kind], **values: Any) -> Kind:
+        word = kind.__name__.lower()
+        entry = kind.parse(values, f"The {word}")
+        for label in filter(None, [values.get("tokenizer"), values.get("choice")]):
+            if label not in self.header.tokenizers:
+                raise WorkbenchError(f'"{label}" is not in this review. It has: {", ".join(self.header.tokenizers)}.')
+        folder = allowed(self.folder / "entries")
+        folder.mkdir(exist_ok=True)
+        draft = folder / f".{entry.id}"
+        with draft.open("xb") as file:
+            file.write(_as_text({"kind": word, **entry.model_dump(mode="json")}))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(folder / f"{entry.time:%Y%m%d-%H%M%S}-{word}-{entry.id}.json")
+        vars(self).pop("_found", None)
+        vars(self).pop("entries", None)
+        return entry
+
+    @cached_property
+    def config(self) -> Config:
+        path = allowed(self.folder / FILE_NAME)
+        with library_faults(f"{path} can't be read"):
+            stored = Config.from_toml(path.read_text(encoding="utf-8-sig"), str(path))
+        if _digest(stored) != self.header.config_digest:
+            raise WorkbenchError(f"{path} was edited after the review began. Restore it, or start a new review.")
+        return stored.relative_to(path.parent)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        path = self.folder / "comparison.json"
+        with library_faults(f"{path} is damaged"):
+            return Comparison(_read(path))
+
+    def of(self, kind: type[Kind]) -> list[Kind]:
+        return [entry for entry in self.entries if type(entry) is kind]
+
+    @property
+    def notes(self) -> list[Note]:
+        return self.of(Note)
+
+    @property
+    def examples(self) -> list[Example]:
+        return self.of(Example)
+
+    @property
+    def resolved(self) -> set[str]:
+        latest = {entry.note: entry.is_resolved for entry in self.of(Resolution)}
+        return {note for note, is_resolved in latest.items() if is_resolved}
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """Each person's latest on each tokenizer."""
+        return list({(entry.tokenizer, entry.author): entry for entry in self.of(Verdict)}.values())
+
+    @property
+    def decisions(self) -> list[Decision]:
+        """Those that stand. There are several only after two branches both decided."""
+        replaced = {earlier for entry in self.of(Decision) for earlier in entry.replaces}
+        return [entry for entry in self.of(Decision) if entry.id not in replaced]
+
+    def decide(self, **values: Any) -> Decision:
+        return self.add(Decision, **values, replaces=[entry.id for entry in self.decisions])
+
+    @property
+    def decision(self) -> Decision:
+        """The one to act on."""
+        choices = {decision.choice for decision in self.decisions}
+        if len(choices) != 1:
+            how = f"conflicting decisions, for {' and '.join(sorted(choices))}" if choices else "no decision yet"
+            raise WorkbenchError(f"The review {self.name} has {how}. Record one with: workbench review decide")
+        return self.decisions[-1]
+
+
+def require_new(name: str) -> None:
+    if folder_of(name).exists():
+        raise WorkbenchError(f'There is a review "{name}" already. Choose another name.')
+
+
+def _from_a_review(path: str) -> str:
+    """What is in the workspace is named from the review's folder, so that a clone finds it."""
+    full = Path(absolute(path))
+    return f"../../{full.relative_to(Path.cwd()).as_posix()}" if full.is_relative_to(Path.cwd()) else str(full)
+
+
+def _digest(config: Config) -> str:
+    return digest_of(json.dumps(config.as_dict(), sort_keys=True))
+
+
+def _as_text(values: dict[str, Any]) -> bytes:
+    """A line for each key, which reads well in a diff."""
+    lines = (f"  {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in values.items())
+    with library_faults("That text can't be stored"):
+        return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with library_faults(f"{path} is damaged"):
+        if not allowed(path).is_file() or path.stat().st_size > _MAX_ENTRY_BYTES:
+            raise ValueError("it is not a file of a sensible size")
+        values = dict(json.loads(path.read_bytes()))
+    if isinstance(values.get("version"), int) and values["version"] > FORMAT_VERSION:
+        raise WorkbenchError(f"{path} is from a newer workbench. Upgrade to read it.")
+    return values
+
+
+@lru_cache(maxsize=1 << 16)
+def _entry(path: str, size: int, changed: int) -> Entry | str:
+    """The entry, or what is wrong with its file."""
+    short = Path(os.path.relpath(path))
+    try:
+        values = _read(short)
+        if str(values.get("kind")) not in KINDS or not values.keys() >= {"id", "time"}:
+            return f"{short} is damaged: it is not an entry."
+        return KINDS[values["kind"]].parse(values, f"{short} is damaged")
+    except WorkbenchError as fault:
+        return str(fault)

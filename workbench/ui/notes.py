@@ -1,0 +1,104 @@
+"""A review's notes on a page, and writing one from Inspect."""
+
+from collections.abc import Collection, Sequence
+
+import streamlit as st
+
+from workbench.errors import WorkbenchError
+from workbench.render.markdown import plain
+from workbench.review.contributing import Place, add_note, pin_example
+from workbench.review.entries import Note, Resolution, digest_of
+from workbench.review.report import place_of
+from workbench.review.store import Review, folder_of
+from workbench.ui import calls, state, widgets
+
+_ALL = "all tokenizers"
+_A_PAGE = 10
+
+
+def author() -> str:
+    if not (name := st.session_state.get("author", "").strip()):
+        raise WorkbenchError("Enter your name first, so that the others know who wrote it.")
+    return str(name)
+
+
+def author_box() -> None:
+    st.text_input("Your name", key="author", persist_state="session", width=200)
+
+
+def notes_on(review: Review, place: Place) -> list[Note]:
+    """By the text, so that no note is drawn on bytes that it was not written about."""
+    digest = digest_of(place.text)
+    return [note for note in review.notes if (note.record, note.text_digest) == (place.record, digest)]
+
+
+def show(review: Review, notes: Sequence[Note], stale: Collection[str] = (), key: str = "notes") -> None:
+    resolved, pages = review.resolved, -(-len(notes) // _A_PAGE)
+    page = st.pagination(pages, key=f"{key} page {pages}") if pages > 1 else 1
+    for note in notes[(page - 1) * _A_PAGE : page * _A_PAGE]:
+        badges = " :green-badge[resolved]" * (note.id in resolved) + " :orange-badge[stale]" * (note.id in stale)
+        about = "  ·  ".join(filter(None, [note.signature, place_of(note)]))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"{plain(note.text)}  \n:small[{plain(' '.join(about.split()))}]{badges}", width="stretch")
+            if note.record is not None:
+                st.button("Show", on_click=_go_to, args=(note,), key=f"{key} show {note.id}")
+            is_open = note.id not in resolved
+            widgets.button("Resolve" if is_open else "Reopen", _resolve, review, note, is_open, key=f"{key} resolve {note.id}")
+
+
+def _go_to(note: Note) -> None:
+    view = state.view()
+    view.go_to(note.record or 0, note.span)
+    view.field, view.listed = note.field, ()
+    state.go_to_page("inspect")
+
+
+def _resolve(review: Review, note: Note, is_resolved: bool) -> None:
+    review.add(Resolution, author=author(), note=note.id, is_resolved=is_resolved)
+
+
+def writing(review: Review, place: Place, shown: str) -> None:
+    pin = state.view().pin
+    with st.container(border=True):
+        about = f"the pinned bytes {pin[0]}–{pin[1]}" if pin else "this text (click a token to narrow it)"
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.text_input(plain(f"Note on {about}, in the review {review.name}"), key="note text")
+            st.selectbox("About", [_ALL, *review.header.tokenizers], key="note about", width=200)
+            author_box()
+        with st.container(horizontal=True):
+            widgets.button("Add the note", _add, review, place, shown, where="note", type="primary")
+            widgets.button("Pin as an example", _pin, review, place, where="note", icon=":material/keep:")
+        widgets.show_refusal("note")
+        if said := st.session_state.pop("note outcome", None):
+            st.caption(said)
+        show(review, notes_on(review, place), key="here")
+
+
+def _add(review: Review, place: Place, shown: str) -> None:
+    about, text = st.session_state["note about"], st.session_state["note text"]
+    if not text.strip():
+        raise WorkbenchError("Write the note first.")
+    add_note(review, author(), text, place, state.view().pin, None if about == _ALL else about, shown)
+    st.session_state["note text"] = ""
+
+
+def _pin(review: Review, place: Place) -> None:
+    panes = [calls.pane(entry, None, place) for entry in review.config.tokenizers]
+    pin_example(review, author(), st.session_state["note text"], place, panes)
+    st.session_state["note text"], st.session_state["note outcome"] = "", "Pinned, with each tokenizer's tokens."
+
+
+def keep_up(name: str) -> None:
+    """Draw the page again when a colleague adds to the review."""
+    _watch(name, _stamp(name))
+
+
+@st.fragment(run_every=3)
+def _watch(name: str, seen: int) -> None:
+    if _stamp(name) != seen:
+        st.rerun()
+
+
+def _stamp(name: str) -> int:
+    entries = folder_of(name) / "entries"
+    return entries.stat().st_mtime_ns if entries.is_dir() else 0

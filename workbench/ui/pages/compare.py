@@ -1,0 +1,116 @@
+"""The whole corpus: health checks first, then figures, each leading to its records."""
+
+import json
+from typing import Any
+
+import streamlit as st
+
+from workbench.comparison.report import NO_BEST, add_comparison
+from workbench.comparison.result import Comparison
+from workbench.config import Config
+from workbench.render.document import Html
+from workbench.render.markdown import plain
+from workbench.ui import calls, comparison_views, jobs, reading, state, tokenizing, widgets
+from workbench.ui.stamps import data_stamp, tokenizer_stamp
+
+_NONE = "nothing"
+
+
+def show() -> None:
+    config = state.config()
+    if not config.tokenizers:
+        st.info("Add a tokenizer in the sidebar.")
+        return
+    _options(config)
+    with st.container():
+        comparison = _results(config)
+    comparison = comparison.at(config.compare.context_length, config.compare.width)
+    comparison_views.summary(comparison)
+    st.caption(NO_BEST)
+    comparison_views.details(comparison)
+    for notice in comparison.data["notices"]:
+        widgets.caption(notice)
+
+    def page() -> str:
+        add_comparison(document := Html(f"Tokenizers on {config.data.source}"), comparison)
+        return str(document)
+
+    st.download_button("Download as one page", page, "comparison.html", "text/html", on_click="ignore", icon=":material/download:")
+
+
+def _options(config: Config) -> None:
+    options, overview = config.compare, calls.reading_call(reading.overview, config.data)
+    fields = [_NONE, *(path for path in overview.paths if path not in overview.fields)]
+    labels = [tokenizer.label for tokenizer in config.tokenizers]
+
+    def choice(label: str, name: str, **more: Any) -> None:
+        def apply(field: str) -> None:
+            cleared = {"aligned_by": None, "reference": None} if name == "by" else {}
+            state.change("compare", **cleared | {name: None if field == _NONE else field})
+
+        current = getattr(options, name) or _NONE
+        widgets.control(st.selectbox, label, current, apply, key=name, options=list(dict.fromkeys([*fields, current])), **more)
+
+    with st.container(horizontal=True):
+        widgets.control(st.selectbox, "Baseline", labels[0], _make_baseline, key="baseline", options=labels)
+        choice("Slice by", "by")
+        if options.by:
+            choice("Parallel text, aligned by", "aligned_by", help=type(options).model_fields["aligned_by"].description)
+        if options.aligned_by:
+            widgets.form(options, ["reference"], lambda **values: state.change("compare", **values), "premium")
+
+
+def _make_baseline(label: str) -> None:
+    entries = sorted(state.config().tokenizers, key=lambda entry: entry.label != label)
+    state.set_config(state.config().but(tokenizers=entries))
+
+
+def _results(config: Config) -> Comparison:
+    """A glance at the first records at once; then a job counts them all."""
+    counted = config.but(compare=config.compare.but(context_length=1024, width=1024))
+    stamps = data_stamp(config.data), list(map(tokenizer_stamp, config.tokenizers))
+    key = json.dumps([counted.as_dict(), stamps])
+    job, mine = jobs.find(key), st.session_state.get("comparison job")
+    if mine and mine is not job and mine.is_running:
+        mine.forget()
+    if job and job.has_succeeded:
+        return _read(job) or _glance(key, counted)
+    with st.spinner("Counting the first records"):
+        first = _glance(key, counted)
+    if first.data["share"] == 1:
+        return first
+    st.session_state["comparison job"] = job = job or jobs.start(["compare"], "Comparing", counted, key)
+    so_far = _read(job) or first
+    scope = f"These figures are from the first {so_far.data['records']:,} records."
+    if job.is_running:
+        _refining(job, so_far.data["records"], scope)
+    else:
+        widgets.warning(f"{'Cancelled.' if job.was_cancelled else job.error} {scope}")
+        st.button("Count all records", on_click=job.forget)
+    return so_far
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _glance(key: str, _config: Config) -> Comparison:
+    return calls.tokenizing_call("The comparison", 60, tokenizing.glance, _config)
+
+
+def _read(job: jobs.Job) -> Comparison | None:
+    path = job.folder / "result.json"
+    return _parsed(str(path), path.stat().st_mtime_ns) if path.is_file() else None
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _parsed(path: str, changed: int) -> Comparison:
+    with open(path, "rb") as file:  # noqa: PTH123
+        return Comparison(json.load(file))
+
+
+@st.fragment(run_every=0.4)
+def _refining(job: jobs.Job, shown: int, scope: str) -> None:
+    latest = _read(job)
+    if not job.is_running or (latest and latest.data["records"] != shown):
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.progress(job.state.get("share") or 0, plain(f"{scope} {job.state.get('line', 'Starting')}…"))
+        st.button("Cancel", on_click=job.cancel)
