@@ -26,18 +26,17 @@ SERVED = [
     "hf:sentence-transformers/all-MiniLM-L6-v2",
 ]
 
-_HARD_PIECES = [
+HARD_PIECES = [
     *[" ", " ", "  ", "\n", "\r\n", "\t", "\xa0", "\u3000", "\u2028", "\x85", "\x1c", "\u1680"],
     *["\x00", "\x04", "\x10", "\u200b", "\u200d", "\ufeff", "\ufffd", "\u2581", "\xad", "\u202e"],
     *["\u0301", "\u0323", "\u0338", "\ufe0f", "\u0958", "\u1100\u1161", "\u3131\u314f", "\uff9e"],
     *["İ", "Σ", "ß", "ﬁ", "㍿", "½", "¨", "한", "中文", "ｶ", "मेरी", "مرحبا", "🦉", "👩‍🔬", "🇩🇪"],
-    *["the", "Fox", "don't", "U.S.", "3.14", "a", "e", "_", "##", "...", "!", "(", ":)", "{", "\\&undsc"],
+    *["the", "Fox", "don't", "U.S.", "3.14", "a", "e", "_", "##", "...", "!", "("],
+    *[":)", "{", "\\&undsc"],
     *["<|endoftext|>", "</s>", "<unk>", "[UNK]", "[CLS]", "<mask>", "<start>", "<0x41>", "<tool>"],
 ]  # fmt: skip
-hard_text = st.lists(
-    st.sampled_from(_HARD_PIECES) | st.sampled_from(_HARD_PIECES[::-1]) | st.characters(codec="utf-8"),
-    max_size=14,
-).map("".join)  # fmt: skip
+_piece = st.sampled_from(HARD_PIECES) | st.sampled_from(HARD_PIECES[::-1])
+hard_text = st.lists(_piece | st.characters(codec="utf-8"), max_size=14).map("".join)
 
 
 def shared(name):

@@ -30,11 +30,11 @@ class CompareOptions(Options):
     """For parallel text: the field that is the same in a text and its translations."""
     reference: str | None = None
     """The slice that premiums are measured against. By default en, or else the first."""
-    context_length: int = Field(1024, ge=1)
+    context_length: int = Field(default=1024, ge=1)
     """The most tokens that the model takes."""
-    width: int = Field(1024, ge=1)
+    width: int = Field(default=1024, ge=1)
     """The width of the model's embeddings."""
-    sample_seed: int = Field(0, ge=0)
+    sample_seed: int = Field(default=0, ge=0)
     """Decides the sample and the intervals."""
     full: bool = False
     """Find round trips, boundaries and words on every record, not on a sample."""
@@ -74,7 +74,8 @@ class Config(Options):
             values = tomllib.loads(text)
         if isinstance(version := values.get("version"), int) and version > FORMAT_VERSION:
             raise WorkbenchError(
-                f"{where} is a config of version {version}, from a newer workbench. Upgrade to use it."
+                f"{where} is a config of version {version}, from a newer workbench. "
+                "Upgrade to use it."
             )
         return cls.parse(values, where)
 

@@ -50,7 +50,9 @@ class MarkerChoice:
             return role in options.add
         if getattr(options, f"{role}_token"):
             return True
-        runs_together = options.overflow == "pack" or not format_named(options.format).separates_rows
+        runs_together = (
+            options.overflow == "pack" or not format_named(options.format).separates_rows
+        )
         return role == "eos" and runs_together and not self._of_template.after
 
     def _marker(self, role: str, of_template: tuple[int, ...]) -> int:
@@ -59,7 +61,9 @@ class MarkerChoice:
             known = [n for n in (getattr(tokenizer.specials, role), *of_template) if n is not None]
             return int(known[0]) if known else self._ask_for(role)
         if (token_id := tokenizer.id_of(name)) is None:
-            raise QuestionError(f'{tokenizer.name} has no token "{name}".{self._choices}', f"{role}_token")
+            raise QuestionError(
+                f'{tokenizer.name} has no token "{name}".{self._choices}', f"{role}_token"
+            )
         return token_id
 
     def _ask_for(self, role: str) -> NoReturn:

@@ -12,7 +12,8 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=30_000)
+PATIENCE = int(os.environ.get("PATIENCE_MS", 60_000))
+expect.set_options(timeout=PATIENCE)
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -63,6 +64,7 @@ class Tab:
         viewport = {"width": width, "height": height}
         self.page = page = browser.new_context(viewport=viewport, color_scheme=scheme).new_page()
         self.address, self.errors, self.requests = address, [], []
+        page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on(
             "console",

@@ -29,11 +29,22 @@ def with_sqlite(folder, id_type="uint16"):
 
 def with_megatron(folder):
     """Megatron's own class, with stand-ins for the packages that reading does not use."""
-    root = Path(next(iter(importlib.util.find_spec("megatron").submodule_search_locations))) / "core"
-    torch, core, datasets = MagicMock(), ModuleType("megatron.core"), ModuleType("megatron.core.datasets")
+    root = (
+        Path(next(iter(importlib.util.find_spec("megatron").submodule_search_locations))) / "core"
+    )
+    torch, core, datasets = (
+        MagicMock(),
+        ModuleType("megatron.core"),
+        ModuleType("megatron.core.datasets"),
+    )
     torch.utils.data.Dataset = object
     core.__path__, datasets.__path__ = [str(root)], [str(root / "datasets")]
-    stand_ins = {"torch": torch, "megatron.core.utils": MagicMock(), core.__name__: core, datasets.__name__: datasets}
+    stand_ins = {
+        "torch": torch,
+        "megatron.core.utils": MagicMock(),
+        core.__name__: core,
+        datasets.__name__: datasets,
+    }
     with patch.dict(sys.modules, stand_ins):
         indexed = importlib.import_module("megatron.core.datasets.indexed_dataset")
         rows = indexed.IndexedDataset(str(folder / "train"))
@@ -48,7 +59,9 @@ def with_json(folder):
 def readme_code(folder, monkeypatch):
     """The README's code for loading and for serving, to be run in the bundle's folder."""
     monkeypatch.chdir(folder)
-    return re.findall(r"(?s)```python\n(.*?)\n```", (folder / "README.md").read_text(encoding="utf-8"))
+    return re.findall(
+        r"(?s)```python\n(.*?)\n```", (folder / "README.md").read_text(encoding="utf-8")
+    )
 
 
 def run(code):

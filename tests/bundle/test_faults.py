@@ -19,7 +19,10 @@ from workbench.errors import WorkbenchError
 from workbench.execution import Workers
 
 # Small blocks, so that a small file is a long job of many shards.
-COMMAND = "from workbench.data.readers import file; file.BLOCK_BYTES = 3000; from workbench.cli import main; main()"
+COMMAND = (
+    "from workbench.data.readers import file; file.BLOCK_BYTES = 3000; from workbench.cli import "
+    "main; main()"
+)
 
 
 def start(*arguments, **settings):
@@ -53,7 +56,9 @@ def killed_midway(job, tmp_path, *more):
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_export_leaves_the_old_bundle_and_resumes_to_the_same_bytes(job, fault, cli, tmp_path):
+def test_a_stopped_export_leaves_the_old_bundle_and_resumes_to_the_same_bytes(
+    job, fault, cli, tmp_path
+):
     workbench.export("sample:posts", "bytes", tmp_path / "out")
     old = files(tmp_path / "out")
     process = midway(start(*job, "--overwrite", "--workers", 2), tmp_path)
@@ -88,7 +93,11 @@ def test_a_full_disk(job, kind, cli, tmp_path):
     job += ["--format", kind, "--add", "none", "--workers", 1]
     process = start(*job, preexec_fn=no_room)
     message = process.communicate()[1]
-    assert (process.returncode, "Traceback" in message, "can't be written" in message) == (1, False, True)
+    assert (process.returncode, "Traceback" in message, "can't be written" in message) == (
+        1,
+        False,
+        True,
+    )
     assert not (tmp_path / "out").exists()
     assert list(tmp_path.glob(".out.partial/shards/*"))
     cli("export", *job)
@@ -162,7 +171,9 @@ def test_verify_finds_damage_drift_and_wrong_ids(cli, tmp_path, monkeypatch):
     from workbench.backends.patterns import Whitespace
     from workbench.bundle.manifest import sha256_of
 
-    out = workbench.export("sample:posts", "whitespace", tmp_path / "out", format="bin", add="none").path
+    out = workbench.export(
+        "sample:posts", "whitespace", tmp_path / "out", format="bin", add="none"
+    ).path
     with monkeypatch.context() as drifted:
         drifted.setattr(Whitespace, "_word", re.compile(r"[^ ]+"))
         assert "now gives other tokens" in cli("verify", out, status=1).err
@@ -173,13 +184,19 @@ def test_verify_finds_damage_drift_and_wrong_ids(cli, tmp_path, monkeypatch):
     manifest["files"]["train.bin"] = sha256_of(out / "train.bin")
     (out / "manifest.json").write_text(json.dumps(manifest))
     cli("verify", out)
-    assert "Row 0 of train is not what its record encodes to" in cli("verify", out, "--full", status=1).err
+    assert (
+        "Row 0 of train is not what its record encodes to"
+        in cli("verify", out, "--full", status=1).err
+    )
 
 
 def test_a_bundle_from_a_later_release_or_with_a_path_outside_is_refused(tmp_path):
     out = workbench.export("sample:posts", "bytes", tmp_path / "out").path
     manifest = json.loads((out / "manifest.json").read_bytes())
-    for change, message in [({"version": 2}, "newer workbench"), ({"files": {"../x": ""}}, "outside")]:
+    for change, message in [
+        ({"version": 2}, "newer workbench"),
+        ({"files": {"../x": ""}}, "outside"),
+    ]:
         (out / "manifest.json").write_text(json.dumps(manifest | change))
         with pytest.raises(WorkbenchError, match=message):
             workbench.open_bundle(out)

@@ -25,11 +25,15 @@ TEXTS = [*sample_texts(), "", "last"]
 
 @pytest.fixture
 def source(tmp_path, small_blocks):
-    return write_jsonl(tmp_path / "in.jsonl", [{"text": t, "label": n % 3} for n, t in enumerate(TEXTS)])
+    return write_jsonl(
+        tmp_path / "in.jsonl", [{"text": t, "label": n % 3} for n, t in enumerate(TEXTS)]
+    )
 
 
 def export(source, way, tokenizer=GPT2, name="out", **options):
-    return workbench.export(source, tokenizer, source.parent / name, format=way.partition("-")[0], **WAYS[way] | options)
+    return workbench.export(
+        source, tokenizer, source.parent / name, format=way.partition("-")[0], **WAYS[way] | options
+    )
 
 
 def ids_of(rows):
@@ -57,11 +61,19 @@ def test_pandas_and_duckdb_open_parquet(source):
     [path] = export(source, "parquet", BERT).path.glob("*.parquet")
     expected = reference_ids(BERT, TEXTS, template=True)
     assert list(map(list, pd.read_parquet(path).input_ids)) == expected
-    assert [ids for (ids,) in duckdb.execute("SELECT input_ids FROM read_parquet(?)", [str(path)]).fetchall()] == expected
+    assert [
+        ids
+        for (ids,) in duckdb.execute(
+            "SELECT input_ids FROM read_parquet(?)", [str(path)]
+        ).fetchall()
+    ] == expected
 
 
 def test_bin_is_a_flat_stream_with_eos_and_widens_for_a_large_vocabulary(source):
-    flat = np.fromfile(workbench.export(source, GPT2, source.parent / "a", format="bin").path / "train.bin", np.uint16)
+    flat = np.fromfile(
+        workbench.export(source, GPT2, source.parent / "a", format="bin").path / "train.bin",
+        np.uint16,
+    )
     assert flat.tolist() == [n for ids in reference_ids(GPT2, TEXTS) for n in [*ids, 50256]]
     wide = export(source, "bin", "chars")
     assert wide.manifest.id_type == "int32"
@@ -77,7 +89,9 @@ def test_spacy_reads_the_docbin(source, monkeypatch):
     files = sorted(bundle.path.glob("*.spacy"))
     docs = [doc for path in files for doc in DocBin().from_disk(path).get_docs(nlp.vocab)]
     assert [doc.text for doc in docs] == TEXTS
-    assert [[t.text for t in doc] for doc in docs] == [[t.text for t in nlp(text)] for text in TEXTS]
+    assert [[t.text for t in doc] for doc in docs] == [
+        [t.text for t in nlp(text)] for text in TEXTS
+    ]
     assert workbench.verify(bundle.path, full=True).problems == []
     loading, _ = readers.readme_code(bundle.path, monkeypatch)
     assert list(readers.run(loading)["ids"]) == bundle.encode(TEXTS[0])
@@ -91,7 +105,9 @@ def test_reading_back(source, way, monkeypatch):
     assert ids_of(bundle[17:60]) == expected[17:60]
     assert list(map(list, bundle.to_pandas().input_ids)) == expected
     assert [len(batch["input_ids"]) for batch in bundle.batches(100)] == [100, len(TEXTS) - 100]
-    assert ids_of(bundle.query(min_length=20, max_length=30)) == [i for i in expected if 20 <= len(i) <= 30]
+    assert ids_of(bundle.query(min_length=20, max_length=30)) == [
+        i for i in expected if 20 <= len(i) <= 30
+    ]
     if way != "bin":
         assert [row["record"] for row in bundle.query(label=1)] == list(range(1, len(TEXTS), 3))
     if way in ("jsonl", "tfds"):
@@ -139,7 +155,9 @@ def test_every_column_of_every_type_comes_back(way, tmp_path, small_blocks):
     bundle = export(write_jsonl(tmp_path / "in.jsonl", rows), way, T5, **options)
     for n, (row, stored) in enumerate(zip(rows, bundle, strict=True)):
         stored |= {name: json.loads(stored[name]) for name in ("late_text", "tree")}
-        assert {name: stored["field_text" if name == "text" else name] for name in kept} == {name: row[name] for name in kept}
+        assert {name: stored["field_text" if name == "text" else name] for name in kept} == {
+            name: row[name] for name in kept
+        }
         assert (stored["record"], stored["text"], stored["b_text"]) == (n, row["a"], "é")
         assert stored["b_pieces"] == ["▁", "é", "</s>"]
         assert (stored["b_starts"].tolist(), stored["b_ends"].tolist()) == ([0, 0, 2], [0, 2, 2])
@@ -150,10 +168,14 @@ def data_files(bundle):
     return {name: digest for name, digest in bundle.manifest.files.items() if name != "README.md"}
 
 
-@pytest.mark.parametrize(("way", "tokenizer"), [*((way, GPT2) for way in WAYS), ("sqlite", "keras")])
+@pytest.mark.parametrize(
+    ("way", "tokenizer"), [*((way, GPT2) for way in WAYS), ("sqlite", "keras")]
+)
 def test_the_same_bytes_whatever_the_workers_and_from_a_moved_bundle(source, way, tokenizer, cli):
     one = export(source, way, tokenizer, "one", workers=1, splits={"test": 0.2})
-    assert data_files(export(source, way, tokenizer, "three", workers=3, splits={"test": 0.2})) == data_files(one)
+    assert data_files(
+        export(source, way, tokenizer, "three", workers=3, splits={"test": 0.2})
+    ) == data_files(one)
     moved = shutil.move(one.path, source.parent / "moved")
     cli("export", "--config", moved / "workbench.toml", "-o", source.parent / "again")
     assert data_files(workbench.open_bundle(source.parent / "again")) == data_files(one)
@@ -175,7 +197,9 @@ def test_transformers_loads_the_tokenizer(source):
 
 
 RESERVED = {"reserved_tokens": ["<start>", "<end>"]}
-PREPARED = {"*": {"prefix": "<start> ", "suffix": " <end>", "normal_form": "NFKC", "replace": {r"\d": "0"}}}
+PREPARED = {
+    "*": {"prefix": "<start> ", "suffix": " <end>", "normal_form": "NFKC", "replace": {r"\d": "0"}}
+}
 
 
 @pytest.mark.parametrize(
@@ -189,9 +213,17 @@ PREPARED = {"*": {"prefix": "<start> ", "suffix": " <end>", "normal_form": "NFKC
         ("chars", {}, False),
         ("bytes", {}, False),
         ({"spec": "whitespace", "lower": True, "min_count": 2}, {"eos_token": "<eos>"}, False),
-        ({"spec": "tfds", "alphanum_only": False, "strip_whitespace": True, **RESERVED}, {"prepare": PREPARED}, False),
+        (
+            {"spec": "tfds", "alphanum_only": False, "strip_whitespace": True, **RESERVED},
+            {"prepare": PREPARED},
+            False,
+        ),
         ({"spec": "keras", "num_words": 200}, {}, False),
-        ({"spec": "spacy:en", "special_cases": {"goat": ["go", "at"]}, **RESERVED}, {"prepare": PREPARED}, False),
+        (
+            {"spec": "spacy:en", "special_cases": {"goat": ["go", "at"]}, **RESERVED},
+            {"prepare": PREPARED},
+            False,
+        ),
         ({"spec": "words", "drop_whitespace": True}, {}, False),
         ("graphemes", {}, False),
         (r"regex:(\w)\w*|'\"", {}, False),
@@ -199,10 +231,16 @@ PREPARED = {"*": {"prefix": "<start> ", "suffix": " <end>", "normal_form": "NFKC
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_the_readmes_serving_code_gives_the_stored_ids(source, tokenizer, options, needs_us, request, monkeypatch):
+def test_the_readmes_serving_code_gives_the_stored_ids(
+    source, tokenizer, options, needs_us, request, monkeypatch
+):
     if tokenizer in ("mistral_model", "r50k_file"):
         tokenizer = request.getfixturevalue(tokenizer)
     bundle = export(source, "parquet", tokenizer, workers=1, **options)
     _, serving = readers.readme_code(bundle.path, monkeypatch)
     assert ("workbench" in serving) == needs_us
-    assert list(map(readers.run(serving)["encode"], TEXTS)) == list(map(bundle.encode, TEXTS)) == ids_of(bundle)
+    assert (
+        list(map(readers.run(serving)["encode"], TEXTS))
+        == list(map(bundle.encode, TEXTS))
+        == ids_of(bundle)
+    )

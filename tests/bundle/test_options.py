@@ -4,7 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import workbench
-from tests.support import BERT, GPT2, SMOLLM, T5, hub_file, reference, reference_ids, sample, udhr, write_jsonl
+from tests.support import (
+    BERT,
+    GPT2,
+    SMOLLM,
+    T5,
+    hub_file,
+    reference,
+    reference_ids,
+    sample,
+    udhr,
+    write_jsonl,
+)
 from workbench.bundle.sequences import Sequences
 from workbench.errors import WorkbenchError
 
@@ -49,7 +60,11 @@ def test_an_eos_that_nothing_names_is_asked_for(export, tmp_path):
     for tokenizer in (bare, "whitespace"):
         with pytest.raises(WorkbenchError, match=r"would run together.*--eos-token"):
             export(["a"], tokenizer, format="bin")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["in0.jsonl", "in1.jsonl", "tokenizer.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "in0.jsonl",
+        "in1.jsonl",
+        "tokenizer.json",
+    ]
 
 
 def test_rendered_chat_is_asked_about_and_a_rare_mention_is_text(export):
@@ -57,7 +72,9 @@ def test_rendered_chat_is_asked_about_and_a_rare_mention_is_text(export):
     with pytest.raises(WorkbenchError, match="--special-strings"):
         export(rendered, SMOLLM)
     assert ids_of(export(rendered, {"spec": SMOLLM, "parse_special": True}))[0][0] == 1
-    assert ids_of(export(rendered, {"spec": SMOLLM, "parse_special": False}, "b")) == reference_ids(SMOLLM, rendered)
+    assert ids_of(export(rendered, {"spec": SMOLLM, "parse_special": False}, "b")) == reference_ids(
+        SMOLLM, rendered
+    )
     assert ids_of(export(rendered[:1], SMOLLM, "c")) == reference_ids(SMOLLM, rendered[:1])
 
 
@@ -71,14 +88,22 @@ def test_cutting_equals_the_librarys_truncation(export, overflow):
     expected = [[row, *(row.overflowing if stride else [])] for row in library.encode_batch(texts)]
     bundle = export(texts, BERT, max_length=64, overflow=overflow, stride=stride)
     assert ids_of(bundle) == [part.ids for parts in expected for part in parts]
-    assert [row["record"] for row in bundle] == [n for n, parts in enumerate(expected) for _ in parts]
+    assert [row["record"] for row in bundle] == [
+        n for n, parts in enumerate(expected) for _ in parts
+    ]
     cut = sum(len(ids) - 64 for ids in reference_ids(BERT, texts, template=True) if len(ids) > 64)
     assert bundle.manifest.inputs[0].counts["tokens_cut"] == (0 if stride else cut)
 
 
 def test_truncating_keeps_a_records_own_closing_token(export):
     tokenizer = {"spec": "whitespace", "reserved_tokens": ["<end>"]}
-    bundle = export(["a b c d"], tokenizer, max_length=3, overflow="truncate", prepare={"*": {"suffix": " <end>"}})
+    bundle = export(
+        ["a b c d"],
+        tokenizer,
+        max_length=3,
+        overflow="truncate",
+        prepare={"*": {"suffix": " <end>"}},
+    )
     assert bundle.decode(bundle[0]["input_ids"]) == "a b <end>"
 
 
@@ -86,7 +111,12 @@ def test_dropping_is_counted(export):
     bundle = export(["ab", "abcd", "c"], "chars", max_length=3, overflow="drop")
     assert [row["record"] for row in bundle] == [0, 2]
     run = bundle.manifest.inputs[0]
-    assert (run.records, run.source_records, run.counts["dropped_records"], run.counts["tokens_cut"]) == (2, 3, 1, 4)
+    assert (
+        run.records,
+        run.source_records,
+        run.counts["dropped_records"],
+        run.counts["tokens_cut"],
+    ) == (2, 3, 1, 4)
 
 
 def test_packing_cuts_one_stream_and_reports_the_remainder(export):
@@ -97,10 +127,17 @@ def test_packing_cuts_one_stream_and_reports_the_remainder(export):
     assert bundle.manifest.inputs[0].counts["tokens_left_over_from_packing"] == len(stream) % 1000
 
 
-@given(st.lists(st.lists(st.integers(0, 3), max_size=9), max_size=5), st.integers(3, 6), st.integers(0, 2))
+@given(
+    st.lists(st.lists(st.integers(0, 3), max_size=9), max_size=5),
+    st.integers(3, 6),
+    st.integers(0, 2),
+)
 def test_framing_and_windows_against_plain_lists(rows, length, stride):
     stride = min(stride, length - 3)
-    flat = Sequences({"ids": np.array([n for row in rows for n in row], int)}, np.array([len(r) for r in rows], int))
+    flat = Sequences(
+        {"ids": np.array([n for row in rows for n in row], int)},
+        np.array([len(r) for r in rows], int),
+    )
     framed = flat.framed({"ids": np.array([0, 1])}, 1)
     ones = np.ones(len(rows), int)
     windows, _ = framed.windows(ones, ones, length, stride)
@@ -117,10 +154,16 @@ def test_framing_and_windows_against_plain_lists(rows, length, stride):
 
 
 def test_seeded_splits_part_the_records_and_the_vocabulary_sees_only_train(export, tmp_path):
-    bundle = export([f"w{n} shared" for n in range(1000)], "whitespace", splits={"validation": 0.1, "test": 0.2})
+    bundle = export(
+        [f"w{n} shared" for n in range(1000)], "whitespace", splits={"validation": 0.1, "test": 0.2}
+    )
     parts = {split: list(workbench.open_bundle(bundle.path, split)) for split in bundle.splits}
     assert sorted(row["record"] for rows in parts.values() for row in rows) == list(range(1000))
-    assert (bundle.split, 70 < len(parts["validation"]) < 130, 160 < len(parts["test"]) < 240) == ("train", True, True)
+    assert (bundle.split, 70 < len(parts["validation"]) < 130, 160 < len(parts["test"]) < 240) == (
+        "train",
+        True,
+        True,
+    )
     assert all(row["input_ids"].tolist() == [1, 2] for row in parts["test"])
     assert bundle.manifest.inputs[0].counts["unknown_tokens"] == 1000 - len(parts["train"])
     frozen = export(["shared new"], bundle.path, "more")
@@ -132,7 +175,10 @@ def test_a_folders_own_splits_stay_apart(tmp_path):
     for name in ("train-0", "train-1", "test"):
         write_jsonl(tmp_path / "in" / f"{name}.jsonl", [{"text": name}])
     bundle = workbench.export(tmp_path / "in", "whitespace", tmp_path / "out")
-    assert {split: size.rows for split, size in bundle.manifest.splits.items()} == {"train": 2, "test": 1}
+    assert {split: size.rows for split, size in bundle.manifest.splits.items()} == {
+        "train": 2,
+        "test": 1,
+    }
     assert set(bundle.tokenizer.vocabulary.ids) == {"train-0", "train-1"}
 
 
@@ -144,7 +190,10 @@ def test_a_split_name_can_not_leave_the_bundle(export):
 def test_one_vocabulary_serves_all_fields_in_record_order(export):
     rows = [{"a": "w x", "b": "y"}, {"a": "z", "b": "w"}]
     bundle = export(rows, "keras", fields=["a", "b"])
-    assert [(r["input_ids"].tolist(), r["b_ids"].tolist()) for r in bundle] == [([1, 2], [3]), ([4], [1])]
+    assert [(r["input_ids"].tolist(), r["b_ids"].tolist()) for r in bundle] == [
+        ([1, 2], [3]),
+        ([4], [1]),
+    ]
 
 
 @pytest.mark.parametrize("spec", [BERT, T5, SMOLLM, "tfds", "keras", "spacy:en"])
@@ -159,7 +208,18 @@ def test_the_manifests_losses_are_those_that_inspecting_shows(export, spec):
 
 
 def test_an_export_says_how_many_of_how_many_and_warns_first(cli, tmp_path):
-    result = cli("export", "sample:parallel", "-t", T5, "--where", "lang=zh", "--limit", "20", "-o", tmp_path / "o")
+    result = cli(
+        "export",
+        "sample:parallel",
+        "-t",
+        T5,
+        "--where",
+        "lang=zh",
+        "--limit",
+        "20",
+        "-o",
+        tmp_path / "o",
+    )
     assert "Exported 20 of 350 records; unknown tokens:" in result.out
     assert "tokens are unknown, in 20 records" in result.err
     assert "Adding </s> after each record" in result.err
@@ -191,13 +251,19 @@ def test_options_that_can_not_work(export, options, message, tmp_path):
 
 
 @pytest.mark.parametrize("compress", [False, True])
-@pytest.mark.parametrize(("spec", "first", "second"), [("whitespace", [2, 2, 3], [4, 3]), ("tfds", [1, 1, 2], [4, 2])])
+@pytest.mark.parametrize(
+    ("spec", "first", "second"), [("whitespace", [2, 2, 3], [4, 3]), ("tfds", [1, 1, 2], [4, 2])]
+)
 def test_appending_gives_new_words_new_ids(export, spec, first, second, compress):
     export([{"text": "a a b", "label": 1}], spec, format="sqlite", compress=compress)
     bundle = export([{"text": "new b", "label": None}], spec, append=True, compress=compress)
     assert ids_of(bundle) == ids_of([bundle[0], bundle[1]]) == [first, second]
     assert [(row["record"], row["label"]) for row in bundle] == [(0, 1), (1, None)]
-    assert (bundle.manifest.records, bundle.manifest.tokens, bundle.manifest.id_type) == (2, 5, "int32")
+    assert (bundle.manifest.records, bundle.manifest.tokens, bundle.manifest.id_type) == (
+        2,
+        5,
+        "int32",
+    )
     assert workbench.verify(bundle.path, full=True).problems == []
 
 
@@ -205,7 +271,10 @@ def test_appending_to_a_capped_vocabulary_counts_unknowns(export):
     tokenizer = {"spec": "whitespace", "max_size": 100}
     export(["a"], tokenizer, format="sqlite")
     bundle = export(["new a"], tokenizer, append=True)
-    assert (ids_of(bundle), bundle.manifest.inputs[1].counts["unknown_tokens"]) == ([[2], [1, 2]], 1)
+    assert (ids_of(bundle), bundle.manifest.inputs[1].counts["unknown_tokens"]) == (
+        [[2], [1, 2]],
+        1,
+    )
 
 
 def test_what_append_refuses(export):

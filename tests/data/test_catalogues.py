@@ -1,7 +1,6 @@
 """TensorFlow Datasets and Hugging Face datasets, with no TensorFlow installed."""
 
 import contextlib
-import csv
 import io
 import tarfile
 import threading
@@ -61,7 +60,10 @@ def test_a_prepared_folder(file_format, data_folder, cli, tmp_path):
         found = {int(line["fields"]["tags"][1]): line["text"] for line in result.lines}
         assert found == dict(enumerate(sample("posts")[:30]))
     bundle = workbench.export(folder, "bytes", tmp_path / "out", split="all")
-    assert {name: size.rows for name, size in bundle.manifest.splits.items()} == {"train": 30, "test": 5}
+    assert {name: size.rows for name, size in bundle.manifest.splits.items()} == {
+        "train": 30,
+        "test": 5,
+    }
     assert sum(row["label"] for row in bundle) == 15
 
 
@@ -81,30 +83,50 @@ def test_the_catalogue_states_the_size_and_what_needs_tensorflow():
         ("ag_news_subset", "download of 11.8 MB"),
         ("cnn_dailymail", r'pip install "\.\[tf\]"'),
         ("lm1b", r'pip install "\.\[tf\]"'),
-        ("imdb_reviews", r'pip install "\.\[tf\]"'),
+        ("imdb_reviews", "download of 84.1 MB"),
         ("ag_news", "Did you mean ag_news_subset"),
     ]:
         with pytest.raises(WorkbenchError, match=message):
             list(workbench.records(f"tfds:{name}"))
 
 
-def test_the_real_ag_news_builder_downloads_and_builds(cli, tmp_path, monkeypatch):
-    rows = io.StringIO()
-    csv.writer(rows).writerows([[1, "Ferry", "Late again"], [3, "Apples", "Dearer"]])
-    with tarfile.open(archive := tmp_path / "ag.tar.gz", "w:gz") as tar:
-        for split in ("train", "test"):
-            (tmp_path / "rows.csv").write_text(rows.getvalue())
-            tar.add(tmp_path / "rows.csv", f"ag_news_csv/{split}.csv")
-    site = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
-    threading.Thread(target=site.serve_forever, daemon=True).start()
-    builder = tfds_catalogue.library().builder_cls("ag_news_subset")
-    monkeypatch.setattr(f"{builder.__module__}._DOWNLOAD_URL", f"http://127.0.0.1:{site.server_port}/{archive.name}")
-    try:
-        result = cli("records", "tfds:ag_news_subset", "--field", "description", "--json")
-    finally:
-        site.shutdown()
-    assert "Downloading tfds:ag_news_subset (11.8 MB)" in result.err
-    assert sorted((line["fields"]["label"], line["text"]) for line in result.lines) == [(0, "Late again"), (2, "Dearer")]
+AG_NEWS = "1,Ferry,Late again\n3,Apples,Dearer\n"
+RAW = {
+    "ag_news_subset": {f"ag_news_csv/{split}.csv": AG_NEWS for split in ("train", "test")},
+    "imdb_reviews": {
+        f"aclImdb/{folder}/0_1.txt": text
+        for folder, text in [
+            ("train/neg", "Late again"),
+            ("train/pos", "Dearer"),
+            ("test/pos", "a"),
+            ("train/unsup", "b"),
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "field"), [("ag_news_subset", "description"), ("imdb_reviews", "text")]
+)
+def test_a_real_builder_downloads_and_builds(name, field, cli, tmp_path, monkeypatch):
+    with tarfile.open(tmp_path / "raw.tar.gz", "w:gz") as tar:
+        for inner, content in RAW[name].items():
+            (tmp_path / "file").write_text(content)
+            tar.add(tmp_path / "file", inner)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        module = tfds_catalogue.library().builder_cls(name).__module__
+        monkeypatch.setattr(
+            f"{module}._DOWNLOAD_URL", f"http://127.0.0.1:{site.server_port}/raw.tar.gz"
+        )
+        try:
+            result = cli("records", f"tfds:{name}", "--field", field, "--json")
+        finally:
+            site.shutdown()
+    assert f"Downloading tfds:{name} (" in result.err
+    by_label = sorted(result.lines, key=lambda line: line["fields"]["label"])
+    assert [line["text"] for line in by_label] == ["Late again", "Dearer"]
 
 
 def test_a_hugging_face_dataset_streams(tmp_path):

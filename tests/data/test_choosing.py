@@ -23,7 +23,9 @@ def numbers(*arguments, **options):
 
 def test_several_fields_each_with_its_own_preparation():
     prepare = {"highlights": {"prefix": "<START> ", "suffix": " <end>", "lower": True}}
-    record = next(workbench.records("sample:news", fields=["article", "Highlights"], prepare=prepare))
+    record = next(
+        workbench.records("sample:news", fields=["article", "Highlights"], prepare=prepare)
+    )
     assert record.texts["article"].startswith("A runaway goat")
     assert record.texts["highlights"] == f"<START> {record.unprepared['highlights'].lower()} <end>"
     assert record.fields == {"label": "local"}
@@ -57,7 +59,12 @@ def test_filters_keep_the_sources_numbers(numbered, filters, expected, small_blo
 
 @pytest.mark.parametrize(
     ("condition", "message"),
-    [("lang", "not a filter"), ("n>x", "needs a number"), ("lnag=de", "no field"), ("lang>1", "has")],
+    [
+        ("lang", "not a filter"),
+        ("n>x", "needs a number"),
+        ("lnag=de", "no field"),
+        ("lang>1", "has"),
+    ],
 )
 def test_a_wrong_filter(numbered, condition, message):
     with pytest.raises(WorkbenchError, match=message):
@@ -90,8 +97,12 @@ def finished(move):
 @pytest.mark.parametrize("compressed", [False, True])
 def test_going_to_any_record(numbered, compressed, small_blocks):
     if compressed:
-        (packed := numbered.with_suffix(".jsonl.gz")).write_bytes(gzip.compress(numbered.read_bytes()))
-    browser = Browser(Dataset(DataOptions(source=str(packed if compressed else numbered), filters=["lang=en"])))
+        (packed := numbered.with_suffix(".jsonl.gz")).write_bytes(
+            gzip.compress(numbered.read_bytes())
+        )
+    browser = Browser(
+        Dataset(DataOptions(source=str(packed if compressed else numbered), filters=["lang=en"]))
+    )
     moves = [(701,), (2,), (700, True), (0, True), (1000,), (5000, True), (333,)]
     assert [finished(browser.at(*move)) for move in moves] == [701, 3, 699, None, None, 999, 333]
     assert finished(browser.search("RECORD 90", 902)) == 903

@@ -172,7 +172,9 @@ def test_python_written_nan_and_huge_numbers_in_other_fields(cli, tmp_path):
 
 
 def test_a_cell_of_megabytes(tmp_path):
-    (path := tmp_path / "a.csv").write_text('id,text\n1,"' + "long, line\n" * 500_000 + '"\n2,b c\n')
+    (path := tmp_path / "a.csv").write_text(
+        'id,text\n1,"' + "long, line\n" * 500_000 + '"\n2,b c\n'
+    )
     assert list(map(len, texts(path))) == [5_500_000, 3]
 
 
@@ -195,7 +197,7 @@ def test_a_workbook(tmp_path):
     book["Empty"].append(["text"])
     book["Empty"].append([7])
     book.save(path)
-    with pytest.raises(WorkbenchError, match="Sheet, Empty. Choose one with --table"):
+    with pytest.raises(WorkbenchError, match=r"Sheet, Empty\. Choose one with --table"):
         texts(path)
     assert texts(path, table="Empty") == ["7"]
 
@@ -235,7 +237,11 @@ def test_folders_and_globs(cli, tmp_path):
         write_jsonl(tmp_path / name, [{"text": name}])
     (tmp_path / "README.md").write_text("About")
     result = cli("records", tmp_path, "--json")
-    assert [line["fields"]["_file"] for line in result.lines] == ["a.jsonl", "b.jsonl", "inner/c.jsonl"]
+    assert [line["fields"]["_file"] for line in result.lines] == [
+        "a.jsonl",
+        "b.jsonl",
+        "inner/c.jsonl",
+    ]
     assert "Not read as data: README.md" in result.err
     assert texts(tmp_path / "*.jsonl") == ["a.jsonl", "b.jsonl"]
     with pytest.raises(WorkbenchError, match=r"Did you mean b\.jsonl"):
@@ -248,7 +254,9 @@ def test_folders_and_globs(cli, tmp_path):
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     more=st.lists(st.text('a ,;"\t\n\r', max_size=6), max_size=4),
 )
-def test_what_a_csv_writer_wrote_is_read_or_refused_never_misread(cells, separator, quoting, more, tmp_path):
+def test_what_a_csv_writer_wrote_is_read_or_refused_never_misread(
+    cells, separator, quoting, more, tmp_path
+):
     with (path := tmp_path / "a.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, delimiter=separator, quoting=quoting)
         writer.writerows([("id", "text"), *enumerate(more + cells)])
@@ -260,8 +268,12 @@ def test_what_a_csv_writer_wrote_is_read_or_refused_never_misread(cells, separat
 
 @given(
     content=st.lists(
-        st.sampled_from([b",", b";", b"\t", b'"', b"\n", b"\r", b"text", b"1", b" ", b"\xff", b"\0"])
-        | st.sampled_from([b"{", b"}", b"[", b"]", b":", b'"text"', b'{"text":"a"}', b"\\ud83d", b"null"]),
+        st.sampled_from(
+            [b",", b";", b"\t", b'"', b"\n", b"\r", b"text", b"1", b" ", b"\xff", b"\0"]
+        )
+        | st.sampled_from(
+            [b"{", b"}", b"[", b"]", b":", b'"text"', b'{"text":"a"}', b"\\ud83d", b"null"]
+        ),
         max_size=25,
     ).map(b"".join),
     name=st.sampled_from(["a.csv", "a.tsv", "a.json", "a.jsonl", "a.txt"]),

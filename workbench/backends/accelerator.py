@@ -59,7 +59,11 @@ class Accelerator:
             accelerator = cls(built[0], built[1], reference)
             texts = pa.array(_HARD_STRINGS, pa.large_string())
             sure = texts.filter(~accelerator._for_the_reference(texts)).to_pylist()
-            return None if _differences(accelerator._fast(sure), reference(sure)).any() else accelerator
+            return (
+                None
+                if _differences(accelerator._fast(sure), reference(sure)).any()
+                else accelerator
+            )
         except (ImportError, ValueError, OSError):
             return None
 
@@ -81,7 +85,9 @@ class Accelerator:
 
     def _fast(self, texts: list[str]) -> Ids:
         values, bounds = self._engine.encode_batch_flat(texts)
-        return Ids(np.frombuffer(values, np.int32), np.diff(np.frombuffer(bounds, np.int64)))
+        return Ids(
+            np.frombuffer(values, np.int32), np.diff(np.frombuffer(bounds, "<u8")).astype(np.int64)
+        )
 
     def _for_the_reference(self, texts: pa.Array) -> Mask:
         import pyarrow.compute as pc
@@ -103,13 +109,23 @@ class Accelerator:
     def _passes_spot_check(self, texts: pa.Array, strings: list[str], ids: Ids) -> bool:
         content, offsets = text_bytes(texts)
         # Bytes spread over the batch, from a start that its content decides, pick their records.
-        count = int(len(content) * _SPOT_CHECKED_SHARE / (len(content) / len(strings) + 1)) + 1 if strings else 0
-        picked = (np.arange(count) + zlib.crc32(content[:4096]) / (1 << 32)) * len(content) / max(count, 1)
+        count = (
+            int(len(content) * _SPOT_CHECKED_SHARE / (len(content) / len(strings) + 1)) + 1
+            if strings
+            else 0
+        )
+        picked = (
+            (np.arange(count) + zlib.crc32(content[:4096]) / (1 << 32))
+            * len(content)
+            / max(count, 1)
+        )
         rows = np.unique(np.searchsorted(offsets[1:-1], picked, "right")).tolist()
         excerpts = [strings[row][:_LONGEST_SPOT_CHECK] for row in rows]
         bounds, expected = bounds_of(ids.lengths), self._reference(excerpts)
         found = [
-            ids.values[bounds[row] : bounds[row + 1]] if text == strings[row] else self._fast([text]).values
+            ids.values[bounds[row] : bounds[row + 1]]
+            if text == strings[row]
+            else self._fast([text]).values
             for row, text in zip(rows, excerpts, strict=True)
         ]
         return np.array_equal(np.concatenate([expected.values[:0], *found]), expected.values)
@@ -118,11 +134,25 @@ class Accelerator:
 def _probe(character: str) -> str:
     """The character beside each class that a pre-tokenizer tells apart, and between marks of the
     highest and the lowest combining class, which a normalizer would put in order."""
-    beside = ["", "a", "a ", "", " 1", "1 .", ". A", "A\n", "\n e\u0345", "\u0334 e", "\u0301 '", "s "]
+    beside = [
+        "",
+        "a",
+        "a ",
+        "",
+        " 1",
+        "1 .",
+        ". A",
+        "A\n",
+        "\n e\u0345",
+        "\u0334 e",
+        "\u0301 '",
+        "s ",
+    ]
     return character.join([*beside, ""])
 
 
 def _differences(ours: Ids, theirs: Ids) -> Mask:
     same = ours.lengths == theirs.lengths
     one, other = (ids.values[np.repeat(same, ids.lengths)] for ids in (ours, theirs))
-    return ~same | (row_sums(one != other, bounds_of(ours.lengths * same)) > 0)
+    differs: Mask = ~same | (row_sums(one != other, bounds_of(ours.lengths * same)) > 0)
+    return differs

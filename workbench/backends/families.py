@@ -111,7 +111,7 @@ def _extension(path: Path) -> str:
 def _nearest(spec: str) -> str:
     from workbench.backends.hub import WELL_KNOWN
 
-    name, colon, argument = spec.partition(":")
+    _, colon, argument = spec.partition(":")
     if models := [f"hf:{model}" for model in WELL_KNOWN if spec in (model, model.split("/")[1])]:
         return f" Did you mean {models[0]}?"
     return did_you_mean(spec.lower(), [known + colon + argument for known in named_families()])

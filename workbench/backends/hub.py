@@ -1,7 +1,12 @@
 """Fetch a model's tokenizer files from the Hugging Face Hub: never weights, never code."""
 
+import hashlib
+import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from workbench.backends.huggingface_files import MAIN_FILES, SETTINGS_FILES, VOCABULARY_FILES
 from workbench.errors import WorkbenchError, did_you_mean, library_faults
@@ -18,10 +23,39 @@ WELL_KNOWN = (
     "EleutherAI/pythia-70m",
 )
 _TIMEOUT_SECONDS = 4
+_REMEMBERED_SECONDS = 3600
 
 
 def fetch(name: str) -> Path:
-    """The local folder of `HUB_ID[@REVISION]`, which is named after the commit."""
+    """The local folder of `HUB_ID[@REVISION]`, which is named after the commit.
+
+    What the Hub said is remembered for an hour, so that a run of commands asks it once.
+    """
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import constants
+
+    note = Path(
+        constants.HF_ASSETS_CACHE, "tokenizer-workbench", hashlib.sha256(name.encode()).hexdigest()
+    )
+    with suppress(OSError):
+        paths = list(map(Path, note.read_text(encoding="utf-8").splitlines()))
+        if (
+            paths
+            and all(map(Path.is_file, paths))
+            and time.time() - note.stat().st_mtime < _REMEMBERED_SECONDS
+        ):
+            return paths[0].parent
+    paths = _ask_the_hub(name)
+    with suppress(OSError):  # the cache may be read-only
+        note.parent.mkdir(parents=True, exist_ok=True)
+        (draft := note.with_name(uuid4().hex)).write_text(
+            "\n".join(map(str, paths)), encoding="utf-8"
+        )
+        draft.replace(note)
+    return paths[0].parent
+
+
+def _ask_the_hub(name: str) -> list[Path]:
     import huggingface_hub as hub
 
     repo, _, revision = name.partition("@")
@@ -31,7 +65,7 @@ def fetch(name: str) -> Path:
         except hub.errors.HFValidationError:
             raise
         except Exception as fault:
-            return _cached_or_why_not(repo, revision or None, fault)
+            return [_cached_or_why_not(repo, revision or None, fault)]
         present = {file.rfilename for file in model.siblings or []}
         files = present & (
             {"tokenizer.json"} if "tokenizer.json" in present else set(VOCABULARY_FILES)
@@ -41,11 +75,13 @@ def fetch(name: str) -> Path:
                 f"hf:{name} has no tokenizer.json, vocab.txt or vocab.json. If it has a "
                 "SentencePiece .model or a .tiktoken file, download that and give its path."
             )
+        paths = []
         for file in sorted(files | present & set(SETTINGS_FILES)):
             path = hub.try_to_load_from_cache(repo, file, revision=revision or None)
             if not isinstance(path, str) or Path(path).parent.name != model.sha:
                 path = hub.hf_hub_download(repo, file, revision=revision or None)
-        return Path(str(path)).parent
+            paths.append(Path(str(path)))
+        return paths
 
 
 def _cached_or_why_not(repo: str, revision: str | None, fault: Any) -> Path:
@@ -53,7 +89,7 @@ def _cached_or_why_not(repo: str, revision: str | None, fault: Any) -> Path:
 
     for file in MAIN_FILES:
         if isinstance(path := try_to_load_from_cache(repo, file, revision=revision), str):
-            return Path(path).parent
+            return Path(path)
     sign_in = "sign in with `hf auth login` or set HF_TOKEN"
     if isinstance(fault, errors.GatedRepoError):
         why = f"is gated. Accept its terms at huggingface.co/{repo}, then {sign_in}."

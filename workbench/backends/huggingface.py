@@ -141,7 +141,9 @@ class HuggingFace(SubwordTokenizer):
         return Ids(true_ids[ids.values], ids.lengths)
 
     def _needs_stand_ins(self, frame: Frame) -> bool:
-        return bool(frame.literal) or (not self.options.parse_special and self.reads_controls(frame))
+        return bool(frame.literal) or (
+            not self.options.parse_special and self.reads_controls(frame)
+        )
 
     @cached_property
     def _stand_ins(self) -> tuple[Any, dict[int, str], Any]:

@@ -19,21 +19,34 @@ _SHOWN_TO_MATCH = {
 }
 # The regexes of Llama 3 and of Qwen 2, which differ in how many digits go together.
 SPLIT_PATTERNS = [
-    rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*"
+    rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+"
+    rf"|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
     for digits in (r"\p{N}{1,3}", r"\p{N}")
 ]
 
 
-def splintr_for(splintr: Any, text: str, pipeline: Pipeline, parse_special: bool) -> tuple[Any, str] | None:
+def splintr_for(
+    splintr: Any, text: str, pipeline: Pipeline, parse_special: bool
+) -> tuple[Any, str] | None:
     """The engine, and a regex for the texts that it must leave to the reference."""
     definition = orjson.loads(text)
     model = definition["model"]
-    kind = model.get("type") or ("BPE" if "merges" in model else "Unigram" if "unk_id" in model else "WordPiece")
-    parts = (" ".join(stage["type"] for stage in stages) for stages in (pipeline.normalizers, pipeline.pre_tokenizers))
+    kind = model.get("type") or (
+        "BPE" if "merges" in model else "Unigram" if "unk_id" in model else "WordPiece"
+    )
+    parts = (
+        " ".join(stage["type"] for stage in stages)
+        for stages in (pipeline.normalizers, pipeline.pre_tokenizers)
+    )
     if (kind, *parts) not in _SHOWN_TO_MATCH or not all(map(_is_usual, pipeline.pre_tokenizers)):
         return None
-    if kind == "BPE" and any(map(model.get, ["byte_fallback", "continuing_subword_prefix", "end_of_word_suffix", "unk_token"])):
+    if kind == "BPE" and any(
+        map(
+            model.get,
+            ["byte_fallback", "continuing_subword_prefix", "end_of_word_suffix", "unk_token"],
+        )
+    ):
         return None
 
     # splintr matches every added token that it is given, so special ones stay text by its not
@@ -52,7 +65,11 @@ def splintr_for(splintr: Any, text: str, pipeline: Pipeline, parse_special: bool
 
 def _is_usual(stage: dict[str, Any]) -> bool:
     if stage["type"] == "Split":
-        return bool(stage["pattern"].get("Regex") in SPLIT_PATTERNS and stage["behavior"] == "Isolated" and not stage["invert"])
+        return bool(
+            stage["pattern"].get("Regex") in SPLIT_PATTERNS
+            and stage["behavior"] == "Isolated"
+            and not stage["invert"]
+        )
     if stage["type"] == "Metaspace":
         return bool(stage["prepend_scheme"] == "always" and stage["split"])
     return not stage.get("add_prefix_space") and stage.get("individual_digits", True)

@@ -18,7 +18,7 @@ class KerasOptions(WordOptions):
     """Lower-case the text."""
     filters: str = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
     """Characters that are read as a space."""
-    num_words: int | None = Field(None, ge=2)
+    num_words: int | None = Field(default=None, ge=2)
     """Ids stay below this number, so one word fewer is kept."""
     oov_token: str | None = None
     """The name of the unknown token. Without one, Keras drops unknown words."""

@@ -27,7 +27,7 @@ class TokenizerConfig(Options):
     model_config = ConfigDict(extra="allow")
 
     spec: str = Field(min_length=1)
-    name: str | None = Field(None, min_length=1)
+    name: str | None = Field(default=None, min_length=1)
 
     @property
     def label(self) -> str:
@@ -89,7 +89,9 @@ def load_tokenizer(spec: str | Path, **options: Any) -> Tokenizer:
 class Portable:
     """A loaded tokenizer that pickles as its config, and is loaded once in each worker."""
 
-    def __init__(self, config: TokenizerConfig, tokenizer: Tokenizer, with_vocabulary: bool = False) -> None:
+    def __init__(
+        self, config: TokenizerConfig, tokenizer: Tokenizer, with_vocabulary: bool = False
+    ) -> None:
         self._config, self._key = config, uuid4().hex
         self._vocabulary = getattr(tokenizer, "vocabulary", None) if with_vocabulary else None
         self._local: Tokenizer | None = tokenizer

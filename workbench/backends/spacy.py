@@ -74,7 +74,7 @@ class Spacy(WordTokenizer):
         return [Step(rule, [token]) for rule, token in rules]
 
     def definition(self) -> bytes:
-        return self.nlp.lang.encode() + bytes(self._tokenizer.to_bytes(exclude=["vocab"]))
+        return bytes(self.nlp.lang.encode() + self._tokenizer.to_bytes(exclude=["vocab"]))
 
     def words_code(self) -> str | None:
         if not self._has_rules:

@@ -26,7 +26,7 @@ _WORTH_ACCELERATING = 1 << 18  # bytes in a batch; loading and checking the engi
 class SubwordOptions(Options):
     parse_special: bool = False
     """Read data that spells a special token as that token, not as text."""
-    chat_template: str | None = Field(None, json_schema_extra={"multiline": True})
+    chat_template: str | None = Field(default=None, json_schema_extra={"multiline": True})
     """A Jinja chat template, in place of the tokenizer's own."""
     chat_date: date | None = None
     """The day that a chat template takes for today."""
@@ -125,14 +125,20 @@ class SubwordTokenizer(Tokenizer):
         return ids
 
     def reads_controls(self, frame: Frame) -> bool:
-        return bool(self.controls) and (self.options.parse_special or any(map(self.spelled, frame[:2])))
+        return bool(self.controls) and (
+            self.options.parse_special or any(map(self.spelled, frame[:2]))
+        )
 
     def spelled(self, text: str) -> list[str]:
         """The special tokens that the text spells."""
         return self.control_pattern.findall(text) if self.controls else []
 
     def settings(self) -> dict[str, Any]:
-        return {k: v for k, v in self.options.chosen().items() if k in ("parse_special", "chat_template")}
+        return {
+            k: v
+            for k, v in self.options.chosen().items()
+            if k in ("parse_special", "chat_template")
+        }
 
     def chat_settings(self) -> dict[str, Any]:
         """Its chat_template, and the special tokens by role, which a template may use."""

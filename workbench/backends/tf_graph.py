@@ -26,7 +26,7 @@ def through_python(encode_batch: Callable[[list[str]], tuple[Any, Any]]) -> Enco
 
     def run(texts: Any) -> tuple[Any, Any]:
         with one_at_a_time:
-            return tuple(encode_batch([text.decode() for text in texts]))  # type: ignore[return-value]
+            return tuple(encode_batch([text.decode() for text in texts]))
 
     def encode(texts: Any) -> Any:
         ids, lengths = tf.numpy_function(run, [texts], [tf.int32, tf.int64], stateful=False)
@@ -40,7 +40,6 @@ def in_graph(tokenizer: Tokenizer) -> Encode | None:
     if not isinstance(tokenizer, Whitespace | Tfds):
         return None
     tf = import_extra("tensorflow", "tf", "A function for Dataset.map")
-    text = import_extra("tensorflow_text", "tf", "A function for Dataset.map")
     options, vocabulary, reserved = tokenizer.options, tokenizer.fitted, tokenizer.reserved
     blank = _class_of(f"[{WHITESPACE}]")
     between = f"[^{_class_of(chr(92) + 'w')}]+" if isinstance(tokenizer, Tfds) else f"[{blank}]+"
@@ -51,7 +50,7 @@ def in_graph(tokenizer: Tokenizer) -> Encode | None:
     table = tf.lookup.StaticHashTable(initializer, vocabulary.unknown_id)
 
     def cut(sections: Any) -> Any:
-        words = text.regex_split(sections, between, between if tokenizer.keeps_whitespace else "")
+        words = _split(tf, sections, between, tokenizer.keeps_whitespace)
         pieces = words.values
         if options.strip_whitespace:
             pieces = tf.strings.regex_replace(pieces, rf"\A[{blank}]+|[{blank}]+\z", "")
@@ -61,16 +60,16 @@ def in_graph(tokenizer: Tokenizer) -> Encode | None:
         if options.drop_punctuation:
             kept &= ~_is_punctuation(tf, pieces)
         if options.lower and not tokenizer.lowers_first:
-            pieces = tf.strings.lower(pieces, "utf-8")
+            pieces = _lower(tf, pieces)
         return tf.ragged.boolean_mask(words.with_values(pieces), words.with_values(kept))
 
     def encode(texts: Any) -> Any:
         texts = tf.reshape(texts, [-1])
         if options.lower and tokenizer.lowers_first:
-            texts = tf.strings.lower(texts, "utf-8")
+            texts = _lower(tf, texts)
         if not reserved:
             return tf.ragged.map_flat_values(table.lookup, cut(texts))
-        sections = text.regex_split(texts, any_reserved, any_reserved)
+        sections = _split(tf, texts, any_reserved, True)
         is_reserved = tf.strings.regex_full_match(sections.values, any_reserved)
         whole = tf.RaggedTensor.from_row_lengths(
             sections.values[is_reserved], tf.cast(is_reserved, tf.int64)
@@ -79,6 +78,19 @@ def in_graph(tokenizer: Tokenizer) -> Encode | None:
         return tf.ragged.map_flat_values(table.lookup, sections.with_values(words).merge_dims(1, 2))
 
     return encode
+
+
+def _split(tf: Any, texts: Any, pattern: str, keep_matches: bool) -> Any:
+    """At a byte that UTF-8 never has. tensorflow-text's `regex_split` would stop at a NUL."""
+    rewrite = b"\xff\\0\xff" if keep_matches else b"\xff"
+    return tf.strings.split(tf.strings.regex_replace(texts, pattern, rewrite), b"\xff")
+
+
+def _lower(tf: Any, texts: Any) -> Any:
+    """TensorFlow's own would end the text at a NUL, so that is hidden from it."""
+    replace = tf.strings.regex_replace
+    hidden = replace(replace(texts, r"\x01", "\x01\x02"), r"\x00", "\x01\x03")
+    return replace(replace(tf.strings.lower(hidden, "utf-8"), r"\x01\x03", "\0"), r"\x01\x02", "\x01")
 
 
 def _is_punctuation(tf: Any, pieces: Any) -> Any:

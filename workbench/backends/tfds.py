@@ -5,27 +5,18 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from workbench.backends.base import Frame, Specials
 from workbench.backends.subword import SubwordTokenizer
 from workbench.backends.vocabulary import Vocabulary, numbered
 from workbench.backends.word import Span, WordOptions, WordTokenizer, locate
+from workbench.data.sources.tensorflow_stand_in import STAND_IN
 from workbench.options import Options
 from workbench.tokens import Kind, kind_of
 from workbench.tokens.trace import Trace
 
 _UNDERSCORE = "\\&undsc"  # how subwords spell it, since their own "_" is a space
-
-# All that these classes ask of TensorFlow.
-_TENSORFLOW = SimpleNamespace(
-    compat=SimpleNamespace(
-        as_text=lambda value: value.decode() if isinstance(value, bytes) else value,
-        as_bytes=lambda value: value.encode() if isinstance(value, str) else value,
-    ),
-    io=SimpleNamespace(gfile=SimpleNamespace(GFile=open)),
-)
 
 
 @cache
@@ -35,7 +26,7 @@ def _module(name: str) -> Any:
     assert spec and spec.loader
     module: Any = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    module.tf = _TENSORFLOW
+    module.tf = STAND_IN
     if name != "text_encoder":
         module.text_encoder = _module("text_encoder")
     return module

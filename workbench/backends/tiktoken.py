@@ -49,7 +49,9 @@ class Tiktoken(SubwordTokenizer):
         pattern = self._encoding._pat_str
         if pattern not in [known["pat_str"] for known in _published().values()]:
             return None
-        return splintr.Tokenizer.from_bytes(self._rank_file(), pattern), ""
+        # splintr does not backtrack, and takes no possessive repeats. In these they only save time.
+        greedy = regex.sub(r"(?<=[+*?]|\d\})\+", "", pattern)
+        return splintr.Tokenizer.from_bytes(self._rank_file(), greedy), ""
 
     def surface(self, token_id: int) -> bytes:
         try:

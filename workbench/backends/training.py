@@ -27,7 +27,7 @@ _Token = Annotated[str, Field(min_length=1)]
 class TrainOptions(Options):
     model: Literal["bpe", "wordpiece", "unigram"] = "bpe"
     """Byte-level BPE as GPT's, WordPiece as BERT's, or Unigram as T5's."""
-    vocab_size: int = Field(8000, ge=64, le=2_000_000)
+    vocab_size: int = Field(default=8000, ge=64, le=2_000_000)
     """The most tokens, special ones included."""
     eos_token: _Token = "<|endoftext|>"
     pad_token: _Token = "<|pad|>"
@@ -35,9 +35,9 @@ class TrainOptions(Options):
     """Further special tokens."""
     split_digits: bool = False
     """Make each digit a token of its own."""
-    held_out: float = Field(0.1, gt=0, lt=1)
+    held_out: float = Field(default=0.1, gt=0, lt=1)
     """The share of the records that is not trained on, up to 20 MB."""
-    seed: int = Field(0, ge=0, lt=1 << 32)
+    seed: int = Field(default=0, ge=0, lt=1 << 32)
 
 
 @dataclass
@@ -95,7 +95,7 @@ class _Texts:
         held: set[int] = set()
         with self._path.open("wb") as file:
             for batch in self._dataset.batches():
-                texts = []
+                texts: list[str] = []
                 for record in zip(
                     *(column.to_pylist() for column in batch.texts.values()), strict=True
                 ):

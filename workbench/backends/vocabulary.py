@@ -20,15 +20,15 @@ DROPPED = -1
 
 
 class Cut(NamedTuple):
-    """Many texts cut into words that have no ids yet: token `i` is `pieces[index[i]]`."""
+    """Many texts cut into words that have no ids yet: token `i` is `pieces[indices[i]]`."""
 
     pieces: list[str]
-    index: NDArray[np.int32]
+    indices: NDArray[np.int32]
     lengths: Ints
 
     def counts(self, rows: Mask | None = None) -> Counter[str]:
         """How often each piece occurs in those rows, in the order first seen."""
-        index = self.index if rows is None else self.index[np.repeat(rows, self.lengths)]
+        index = self.indices if rows is None else self.indices[np.repeat(rows, self.lengths)]
         seen = pa.array(index).value_counts()
         counts: Counter[str] = Counter()
         for position, count in zip(

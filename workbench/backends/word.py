@@ -38,9 +38,9 @@ class WordOptions(Options):
     """Drop tokens that are only whitespace."""
     drop_punctuation: bool = False
     """Drop tokens that are only punctuation."""
-    min_count: int = Field(1, ge=1)
+    min_count: int = Field(default=1, ge=1)
     """How often a word must occur to get an id."""
-    max_size: int | None = Field(None, ge=3)
+    max_size: int | None = Field(default=None, ge=3)
     """The most ids in the vocabulary, padding and unknown included."""
     vocabulary: str | None = None
     """A bundle's vocabulary.json, to use as it is in place of fitting one."""
@@ -199,7 +199,7 @@ class WordTokenizer(Tokenizer):
 
     def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
         cut = self.cut_batch(texts)
-        ids = self.fitted.look_up(cut.pieces)[cut.index]
+        ids = self.fitted.look_up(cut.pieces)[cut.indices]
         return Ids(ids[ids != DROPPED], row_sums(ids != DROPPED, bounds_of(cut.lengths)))
 
     def cut_batch(self, texts: "Sequence[str] | pa.Array") -> Cut:

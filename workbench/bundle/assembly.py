@@ -61,7 +61,9 @@ class Assembly:
         self.losses += encoded.losses.shifted(staged.first_record)
         self._note(encoded, staged.first_record)
         content = self._content(encoded, records)
-        self._counts["empty_records"] += int((sum(field.lengths for field in content) == 0).sum())
+        self._counts["empty_records"] += int(
+            np.all([field.lengths == 0 for field in content], 0).sum()
+        )
         fields = [self._framed(field, encoded, number) for number, field in enumerate(content)]
         for split, chosen in split_of_each(self._plan, encoded, records).items():
             own, source = [field.rows(chosen) for field in fields], np.flatnonzero(chosen)
@@ -98,7 +100,8 @@ class Assembly:
                 values["ids"], lengths = encoded.ids(number)
             if self._options.pieces:
                 if not cuts:
-                    used, index = np.unique(values["ids"], return_inverse=True)
+                    used = np.unique(values["ids"])
+                    index = np.searchsorted(used, values["ids"]).astype(np.int32)
                     pieces = list(map(tokenizer.piece, used.tolist()))
                 values["pieces"] = np.array(pieces, object)[index]
             for name in ("starts", "ends") if self._options.offsets else ():
@@ -160,7 +163,9 @@ class Assembly:
         for number, (field, names) in enumerate(zip(fields, self._plan.columns, strict=True)):
             for part, values in field.values.items():
                 typed = pa.array(values, pa.large_string() if part == "pieces" else pa.int32())
-                columns[LABELS if part == LABELS else getattr(names, part)] = as_lists(typed, field.lengths)
+                columns[LABELS if part == LABELS else getattr(names, part)] = as_lists(
+                    typed, field.lengths
+                )
             if self._options.text:
                 columns[names.text] = encoded.table[f"text{number}"].take(source)
         columns |= {name: column.take(source) for name, column in self._kept.columns(encoded)}

@@ -140,7 +140,9 @@ def _this_run(plan: Plan, assembly: Assembly, inputs: Inputs, earlier: Manifest 
         first_record=sum(run.records_read for run in earlier.inputs) if earlier else 0,
         source_records=source_records,
         records_read=ledger.records,
-        records=ledger.kept - assembly.counts["dropped_records"] - assembly.counts.get("refused_conversations", 0),
+        records=ledger.kept
+        - assembly.counts["dropped_records"]
+        - assembly.counts.get("refused_conversations", 0),
         counts={
             "text_bytes": ledger.text_bytes,
             "skipped_rows": ledger.skipped,

@@ -89,7 +89,9 @@ class Export:
         manifest = Manifest.load(target)
         return manifest if self.append else None
 
-    def _build(self, staging: Staging, earlier: Manifest | None, notices: Sequence[str] = ()) -> None:
+    def _build(
+        self, staging: Staging, earlier: Manifest | None, notices: Sequence[str] = ()
+    ) -> None:
         config = self.config
         if earlier:
             config = appending.continuing(config, earlier)
@@ -104,7 +106,12 @@ class Export:
                 appending.check(plan, inputs, earlier, staging.target)
             self._announce(plan)
             identity = {
-                "config": [plan.config.data.chosen(), plan.options.chosen(), self.append, plan.entry.options.get("chat_date")],
+                "config": [
+                    plan.config.data.chosen(),
+                    plan.options.chosen(),
+                    self.append,
+                    plan.entry.options.get("chat_date"),
+                ],
                 "tokenizer": plan.tokenizer.fingerprint,
                 "input": inputs.sizes,
                 "library versions": versions_of(plan.tokenizer.libraries),
@@ -125,7 +132,8 @@ class Export:
         if cost := expected.overflows.get(str(plan.options.overflow)):
             figures = ", ".join(f"{count:,} {what}" for what, count in cost.items())
             self.on_notice(
-                f"To {plan.options.overflow} the first {expected.records:,} records gives {figures}."
+                f"To {plan.options.overflow} the first {expected.records:,} records "
+                f"gives {figures}."
             )
 
     def _encode_and_write(
@@ -182,7 +190,10 @@ class Export:
                     self.on_progress(Progress("Writing", share=number / len(shards)))
         if not writers:
             raise WorkbenchError(
-                f"No row is left at a max_length of {plan.options.max_length} with {plan.options.overflow}."
+                (
+                    f"No row is left at a max_length of {plan.options.max_length} with "
+                    f"{plan.options.overflow}."
+                )
                 if plan.options.max_length
                 else f"No row is left. {assembly.refused[0]}"
             )

@@ -42,7 +42,9 @@ class Forecast:
 
     def warnings(self) -> list[str]:
         scope = "" if self.scale == 1 else f"In the first {self.records:,} records: "
-        return [f"{scope}{sentence}" for sentence in [*describe_losses(self.losses), *self.chat_mishaps]]
+        return [
+            f"{scope}{sentence}" for sentence in [*describe_losses(self.losses), *self.chat_mishaps]
+        ]
 
 
 def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:

@@ -46,7 +46,11 @@ class Plan:
         self.format = format_named(config.export.format)
         self.options: ExportOptions = config.export.but(**self.format.implied, tokenizer=None)
         if config.data.chat:
-            if self.options.add not in (None, "none") or self.options.eos_token or self.options.bos_token:
+            if (
+                self.options.add not in (None, "none")
+                or self.options.eos_token
+                or self.options.bos_token
+            ):
                 raise UsageError("A chat template places all special tokens itself. Add no others.")
             self.options = self.options.but(add="none")
         self.dataset = Dataset(config.data)
@@ -123,7 +127,10 @@ class Plan:
             if options.max_length or self.config.export.add not in (None, "none", "template"):
                 raise UsageError("A DocBin holds whole texts: no max_length and no special tokens.")
         if self.config.data.chat and options.format in ("bin", "docbin"):
-            raise UsageError(f"The {options.format} format can't hold labels. Use parquet, sqlite, tfds or jsonl.")
+            raise UsageError(
+                f"The {options.format} format can't hold labels. Use parquet, sqlite, "
+                "tfds or jsonl."
+            )
         MarkerChoice(self.tokenizer, options).ask_if_unnamed()
         if not self.fits_vocabulary:
             self.markers  # noqa: B018 (so that it fails now, not after hours)
@@ -148,7 +155,8 @@ class Plan:
         spelled = [tokens[0] for tokens in found if tokens]
         if len(spelled) >= max(5, len(found) / 10):
             raise QuestionError(
-                f"{len(spelled):,} of the first {len(found):,} records spell a special token such as "
+                f"{len(spelled):,} of the first {len(found):,} records spell a special "
+                "token such as "
                 f"{spelled[0]}. Say what those are with --special-strings tokens or "
                 "--special-strings text.",
                 "parse_special",

@@ -55,6 +55,7 @@ def readme(manifest: Manifest, plan: Plan, folder: Path) -> str:
     added = " ".join(
         code(facts.markers[n]) if n >= 0 else "…" for n in (*facts.before, -1, *facts.after)
     )
+    plain_text = f"`encode(text)` gives the ids of {code(plan.fields[0])}, before any cut."
     return f"""{_dataset_card(manifest)}# Tokens by {code(facts.name)}
 
 {sources}- Format: {manifest.format}. Ids are {manifest.id_type}, below {facts.vocab_size:,}.
@@ -77,7 +78,7 @@ bundle = "."  # this folder
 
 ## Tokenize the same way
 
-{_WITH_CHAT if plan.chat else f"`encode(text)` gives the ids of {code(plan.fields[0])}, before any cut to a length."}
+{_WITH_CHAT if plan.chat else plain_text}
 
 ```python
 bundle = "."  # this folder
@@ -121,7 +122,10 @@ def encode(messages):
         steps.append(f"ids = ids if {closed} else ids + {after}")
     body = "".join(f"    {step}\n" for step in steps)
     start = "".join(f"import {module}\n" for module in imports)
-    return f'folder = f"{{bundle}}/tokenizer"\n{start}{content}\n\ndef encode(text):\n{body}    return ids'
+    return (
+        f'folder = f"{{bundle}}/tokenizer"\n{start}{content}\n\ndef encode(text):\n{body}  '
+        "  return ids"
+    )
 
 
 def _preparing(preparation: Preparation) -> tuple[list[str], list[str]]:

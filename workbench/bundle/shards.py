@@ -21,8 +21,8 @@ from workbench.comparison.losses import Losses, subword_losses, word_losses
 from workbench.data import Batch
 from workbench.data.columns import as_lists, from_lists, text_bytes
 from workbench.data.fields import as_json, as_label
-from workbench.data.selection import Receipt, Shard
 from workbench.data.ledger import SKIP_ADVICE
+from workbench.data.selection import Receipt, Shard
 from workbench.errors import WorkbenchError
 from workbench.formats.base import NUMBERS, json_column
 from workbench.tokens import Encoding
@@ -97,7 +97,8 @@ class Staged:
         encoded = Encoded.load(self.where) if isinstance(self.where, Path) else self.where
         if encoded is None:
             raise WorkbenchError(
-                f"The staged shard {self.where} is gone or damaged. On a cluster, the output folder "
+                f"The staged shard {self.where} is gone or damaged. On a cluster, the "
+                "output folder "
                 "must be on a file system that all workers share."
             )
         return encoded
@@ -145,7 +146,11 @@ class Encoder:
                 return Staged(batch.receipt, failure=(number, f"{cause} {SKIP_ADVICE}"))
             batch, facts.counts = batch.take(chat.kept), chat.counts()
         try:
-            columns, losses = self._conversations(tokenizer, batch, chat) if chat else self._tokens(tokenizer, batch)
+            columns, losses = (
+                self._conversations(tokenizer, batch, chat)
+                if chat
+                else self._tokens(tokenizer, batch)
+            )
         except WorkbenchError:
             if failure := first_failure(tokenizer, batch, self.frames):
                 return Staged(batch.receipt, failure=failure)
@@ -160,10 +165,14 @@ class Encoder:
             fields.append(pa.field(f"kept{number}", column.type, metadata=metadata))
         facts.engine = tokenizer.engine
         about = {"losses": json.dumps(asdict(losses)), "facts": json.dumps(asdict(facts))}
-        table = pa.record_batch(list(columns.values()), pa.schema(fields, {"digest": digest, **about}))
+        table = pa.record_batch(
+            list(columns.values()), pa.schema(fields, {"digest": digest, **about})
+        )
         return Staged(batch.receipt, Encoded(table), engine_has_erred=tokenizer.engine_has_erred)
 
-    def _conversations(self, tokenizer: Tokenizer, batch: Batch, chat: ChatIds) -> tuple[dict[str, pa.Array], Losses]:
+    def _conversations(
+        self, tokenizer: Tokenizer, batch: Batch, chat: ChatIds
+    ) -> tuple[dict[str, pa.Array], Losses]:
         columns = {
             "tokens0": as_lists(*chat.ids),
             "has_loss": as_lists(chat.has_loss.view(np.uint8), chat.ids.lengths),
@@ -190,7 +199,7 @@ class Encoder:
                 result = tokenizer.encode_batch(texts, frame=frame)
             if isinstance(result, Cut):
                 pieces = pa.array(result.pieces, pa.large_string())
-                tokens = pa.DictionaryArray.from_arrays(result.index, pieces)
+                tokens = pa.DictionaryArray.from_arrays(result.indices, pieces)
             else:
                 tokens = result.values.astype(np.min_scalar_type(tokenizer.vocab_size))
             columns[f"tokens{number}"] = as_lists(tokens, result.lengths)
@@ -210,7 +219,10 @@ class Encoder:
 
 
 def _encodings(tokenizer: Tokenizer, texts: pa.Array, frames: list[Frame]) -> list[Encoding]:
-    return [tokenizer.encode(text, frame=frame) for text, frame in zip(texts.to_pylist(), frames, strict=True)]
+    return [
+        tokenizer.encode(text, frame=frame)
+        for text, frame in zip(texts.to_pylist(), frames, strict=True)
+    ]
 
 
 def _offset_columns(number: int, texts: pa.Array, encodings: list[Encoding]) -> dict[str, pa.Array]:

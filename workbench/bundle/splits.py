@@ -27,7 +27,8 @@ def split_of_each(plan: Plan, encoded: Encoded, records: Ints) -> dict[str, Mask
         for number, name in enumerate(names):
             if not SPLIT_NAME.fullmatch(name.lower()) or number == MAX_SPLITS:
                 raise WorkbenchError(
-                    f'Record {records[index == number][0]} has "{name[:40]}" in {plan.split_field}, '
+                    f'Record {records[index == number][0]} has "{name[:40]}" in '
+                    f"{plan.split_field}, "
                     f"which can't name a split. There may be {MAX_SPLITS} names, of letters, "
                     "digits and _, starting with a letter."
                 )
@@ -56,7 +57,8 @@ def count_train_words(
             counts.update(_by_record(cuts).counts(chosen))
     if required and not seen:
         raise WorkbenchError(
-            'No record is in a split called "train", which is the one that a vocabulary is fitted on.'
+            'No record is in a split called "train", which is the one that a vocabulary '
+            "is fitted on."
         )
     return counts
 
@@ -65,7 +67,7 @@ def _by_record(cuts: list[Cut]) -> Cut:
     if len(cuts) == 1:
         return cuts[0]
     firsts = bounds_of(np.array([len(cut.pieces) for cut in cuts]))
-    index = np.concatenate([cut.index + first for cut, first in zip(cuts, firsts, strict=False)])
+    index = np.concatenate([cut.indices + first for cut, first in zip(cuts, firsts, strict=False)])
     rows = np.concatenate([np.repeat(np.arange(len(cut.lengths)), cut.lengths) for cut in cuts])
     pieces = [piece for cut in cuts for piece in cut.pieces]
     lengths = np.sum([cut.lengths for cut in cuts], axis=0)

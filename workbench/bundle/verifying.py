@@ -85,7 +85,9 @@ def _probes(folder: Path, manifest: Manifest) -> Iterator[str]:
     for probe in manifest.probes:
         tokens = tokenizer.encode(probe.text).columns()
         if (tokens["id"], tokens["end"]) != (probe.ids, probe.ends):
-            yield f"The tokenizer now gives other tokens for {probe.text[:30]!r}. {'; '.join(drift)}".strip()
+            yield (
+                f"The tokenizer now gives other tokens for {probe.text[:30]!r}. {'; '.join(drift)}"
+            ).strip()
 
 
 def _every_record(

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, TokenizerConfig
 from workbench.chat.rendering import Rendered, Renderer, Span
-from workbench.chat.template import Template
+from workbench.chat.template import RunawayError, Template
 from workbench.data.conversations import Conversation
 from workbench.errors import WorkbenchError
 from workbench.tokens import Encoding, Ints
@@ -22,7 +22,9 @@ IGNORED = -100  # the label that PyTorch's cross entropy passes over
 def for_chat(entry: TokenizerConfig) -> TokenizerConfig:
     """A template's markers are control tokens."""
     if "chat_template" not in entry.backend.options_model.model_fields:
-        raise WorkbenchError(f"{entry.label} has no special tokens, so it can't have a chat template.")
+        raise WorkbenchError(
+            f"{entry.label} has no special tokens, so it can't have a chat template."
+        )
     return entry.but(parse_special=True)
 
 
@@ -77,7 +79,9 @@ class Chat:
     def ids_of(self, conversation: Conversation) -> list[int]:
         """Of a conversation that need not have an answer yet."""
         rendered = self._renderer.render(conversation)
-        ids: list[int] = self._tokenizer.encode(rendered.text, frame=Frame(literal=rendered.literal)).columns()["id"]
+        ids: list[int] = self._tokenizer.encode(
+            rendered.text, frame=Frame(literal=rendered.literal)
+        ).columns()["id"]
         return ids
 
     def encode_batch(self, conversations: Sequence[Conversation]) -> ChatIds:
@@ -86,6 +90,8 @@ class Chat:
         for position, conversation in enumerate(conversations):
             try:
                 rendered[position] = self._renderer.render(conversation)
+            except RunawayError:
+                raise
             except WorkbenchError as fault:
                 refused.append((position, str(fault)))
         ids = self._tokenizer.encode_batch([one.text for one in rendered.values()])
@@ -137,10 +143,12 @@ def _token_ranges(rendered: Rendered, starts: Ints, ends: Ints) -> list[Span]:
         first, last = int(ends.searchsorted(start, "right")), int(starts.searchsorted(end))
         if first >= last or ends[last - 1] != end:
             raise WorkbenchError("The token that ends an assistant's turn is not read as one.")
-        if starts[first] < start and (before := rendered.text.encode()[starts[first] : start].strip()):
+        if starts[first] < start and (
+            before := rendered.text.encode()[starts[first] : start].strip()
+        ):
             raise WorkbenchError(
-                f'The loss can\'t be placed exactly: one token holds both the template\'s "'
-                f"{before.decode(errors='backslashreplace')}\" and the start of the answer. "
+                f"The loss can't be placed exactly: one token holds both the template's \""
+                f'{before.decode(errors="backslashreplace")}" and the start of the answer. '
                 "Put a space or a line end between them in the template."
             )
         ranges.append((first, last))

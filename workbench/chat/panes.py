@@ -26,5 +26,7 @@ def pane_of(
     if about["literal"]:
         notices.append(f"Special strings in messages, kept as text: {about['literal']:,}.")
     if about["left_out"]:
-        notices.append(f"Messages or tool calls that the template leaves out: {about['left_out']:,}.")
+        notices.append(
+            f"Messages or tool calls that the template leaves out: {about['left_out']:,}."
+        )
     return Pane(entry.label, encoding, notices=[" ".join(notices)], extras=about)

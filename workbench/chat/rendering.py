@@ -77,7 +77,9 @@ class Renderer:
         self, messages: list[Row], tools: Any, number: int, text: str, contents: dict[int, Span]
     ) -> Span:
         message = messages[number]
-        if number in contents and not (message.get("tool_calls") or message.get("reasoning_content")):
+        if number in contents and not (
+            message.get("tool_calls") or message.get("reasoning_content")
+        ):
             start, end = contents[number]
             following = min((s for s, _ in contents.values() if s >= end), default=len(text))
             closing = self.control.search(text, end, following)

@@ -7,12 +7,17 @@ from datetime import date, datetime
 from typing import Any, NoReturn
 
 from jinja2 import TemplateError, ext, nodes
-from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+from jinja2.exceptions import SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from workbench.errors import WorkbenchError, library_faults
 
 _SECONDS = 4
 _LARGEST_PRODUCT = 1 << 20
+
+
+class RunawayError(WorkbenchError):
+    """Unlike other faults, one not to be met again with each conversation."""
 
 
 class _Generation(ext.Extension):
@@ -33,11 +38,15 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
         if time.monotonic() > self.clock.deadline:
-            raise SecurityError(f"it was stopped after {_SECONDS} s")
+            raise TimeoutError(
+                f"The chat template was stopped after {_SECONDS} s on one conversation"
+            )
         return super().call(*args, **kwargs)
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
-        one, other = (len(side) if hasattr(side, "__len__") else abs(side) for side in (left, right))
+        one, other = (
+            len(side) if hasattr(side, "__len__") else abs(side) for side in (left, right)
+        )
         if one * other > _LARGEST_PRODUCT or (operator == "**" and other > 64):
             raise SecurityError(f"the result of {operator} is too large")
         return super().call_binop(context, operator, left, right)
@@ -63,8 +72,12 @@ class Template:
         try:
             context = self._compiled.new_context(self._globals | values, shared=True)
             return "".join(self._compiled.root_render_func(context))
+        except TimeoutError as fault:
+            raise RunawayError(f"{fault}. Look for a loop inside a loop.") from None
         except Exception as fault:
-            raise WorkbenchError(f"The chat template fails on it: {str(fault)[:300].rstrip('.')}.") from fault
+            raise WorkbenchError(
+                f"The chat template fails on it: {str(fault)[:300].rstrip('.')}."
+            ) from fault
 
 
 def _refuse(message: str) -> NoReturn:

@@ -16,7 +16,11 @@ def parse(arguments: list[str]) -> Namespace:
     own = (_app, _records, _tokenize, _tokenizers, _compare, _train, _export, _verify, _download)
     definitions = {define.__name__.lstrip("_"): define for define in own}
     for name, define in (definitions | {"review": review_arguments.define}).items():
-        define(commands.add_parser(name, help=define.__doc__, description=define.__doc__, allow_abbrev=False))
+        define(
+            commands.add_parser(
+                name, help=define.__doc__, description=define.__doc__, allow_abbrev=False
+            )
+        )
     opens_app = not arguments or (
         arguments[0].startswith("--") and arguments[0] not in ("--help", "--version")
     )
@@ -79,8 +83,16 @@ def _compare(parser: ArgumentParser) -> None:
     add("--context-length", type=groups.count, metavar="N", help="by default 1024")
     add("--width", type=groups.count, metavar="N", help="of the embeddings; by default 1024")
     add("--seed", type=int, dest="sample_seed", metavar="N")
-    groups.flag(parser, "--full", "round trips, boundaries and words on every record, not on a sample")
-    add("--fail-on", action="append", default=[], metavar="CONDITION", help="exit with 1 on: fail, warn, a check's name, or growth=PERCENT")
+    groups.flag(
+        parser, "--full", "round trips, boundaries and words on every record, not on a sample"
+    )
+    add(
+        "--fail-on",
+        action="append",
+        default=[],
+        metavar="CONDITION",
+        help="exit with 1 on: fail, warn, a check's name, or growth=PERCENT",
+    )
     groups.flag(parser, "--json", "all figures as JSON")
     add("--html", metavar="FILE", help="write a self-contained page")
     groups.tokenizers(parser)

@@ -24,7 +24,10 @@ def run(call: Namespace, console: Console) -> int:
     job = Compare(config_of(call, console, **given(call, CompareOptions)))
     job.workers, job.on_progress = Workers(call.workers, call.scheduler), console.progress
     if call.progress:
-        job.known, job.on_result = _Folder(Path(call.progress).parents[1] / "tallies"), console.result
+        job.known, job.on_result = (
+            _Folder(Path(call.progress).parents[1] / "tallies"),
+            console.result,
+        )
     comparison = job.run()
     console.notices(comparison.data["notices"])
     if call.html:

@@ -45,7 +45,9 @@ class Console:
         from rich.console import Console as Rich
 
         self._clear()
-        terminal = Rich(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 160)
+        terminal = Rich(
+            highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 160
+        )
         for part in parts:
             terminal.print(part)
 

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from workbench.bundle.exporting import Export
 from workbench.bundle.readme import summary
@@ -12,7 +13,7 @@ from workbench.formats import ExportOptions
 
 
 def run(call: Namespace, console: Console) -> int:
-    options = given(call, ExportOptions) | (
+    options: dict[str, Any] = given(call, ExportOptions) | (
         {"splits": dict(call.set_aside)} if call.set_aside else {}
     )
     job = Export(config_of(call, console, **options), Path(call.output))

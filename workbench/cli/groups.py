@@ -13,7 +13,9 @@ SPEC_HELP = (
 def slices(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--by", metavar="FIELD", help="also give every figure for each of its values")
-    add("--aligned-by", metavar="FIELD", help="for parallel text: the field that translations share")
+    add(
+        "--aligned-by", metavar="FIELD", help="for parallel text: the field that translations share"
+    )
     add("--reference", metavar="SLICE", help="for premiums; by default en")
 
 
@@ -103,7 +105,9 @@ def tokenizers(parser: ArgumentParser) -> None:
     )
     add("--chat-template", metavar="FILE", help="a Jinja template, in place of the tokenizer's own")
     add("--train-on", choices=["all", "last"], help="which of the assistant's turns carry loss")
-    add("--accelerate", action=BooleanOptionalAction, help="use the fast engine, checked as it runs")
+    add(
+        "--accelerate", action=BooleanOptionalAction, help="use the fast engine, checked as it runs"
+    )
     add(
         "--set",
         action="append",

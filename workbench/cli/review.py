@@ -63,14 +63,19 @@ def _pin(review: Review, call: Namespace, console: Console) -> None:
 
 def _panes(review: Review, place: Place) -> list[Pane]:
     config, content = review.config, place.conversation or place.text
-    return [pane_of(e, TokenizerConfig.load, content, place.frame, config.export.train_on) for e in config.tokenizers]
+    return [
+        pane_of(e, TokenizerConfig.load, content, place.frame, config.export.train_on)
+        for e in config.tokenizers
+    ]
 
 
 def _place(review: Review, number: int, field: str | None) -> Place:
     dataset = Dataset(review.config.data)
     field = field or dataset.fields[0]
     if field not in dataset.fields:
-        raise WorkbenchError(f'"{field}" is not under review. These are: {", ".join(dataset.fields)}.')
+        raise WorkbenchError(
+            f'"{field}" is not under review. These are: {", ".join(dataset.fields)}.'
+        )
     record, preparation = dataset.record(number), dataset.selection.preparations[field]
     frame = Frame(preparation.prefix, preparation.suffix)
     return Place(record.texts[field], number, field, frame, record.conversation)
@@ -78,18 +83,32 @@ def _place(review: Review, number: int, field: str | None) -> Place:
 
 def _resolve(review: Review, call: Namespace, console: Console) -> None:
     if call.note not in [note.id for note in review.notes]:
-        raise WorkbenchError(f'There is no note "{call.note}". `workbench review show` lists their ids.')
+        raise WorkbenchError(
+            f'There is no note "{call.note}". `workbench review show` lists their ids.'
+        )
     review.add(Resolution, author=call.author, note=call.note, is_resolved=not call.reopen)
     console.say(f"The note is {'open again' if call.reopen else 'resolved'}.")
 
 
 def _verdict(review: Review, call: Namespace, console: Console) -> None:
-    review.add(Verdict, author=call.author, tokenizer=call.tokenizer, verdict=call.verdict, reason=call.reason)
+    review.add(
+        Verdict,
+        author=call.author,
+        tokenizer=call.tokenizer,
+        verdict=call.verdict,
+        reason=call.reason,
+    )
     console.say("The verdict is recorded.")
 
 
 def _decide(review: Review, call: Namespace, console: Console) -> None:
-    review.decide(author=call.author, choice=call.tokenizer, reasons=call.reasons, rejected=call.rejected, missing=call.missing)
+    review.decide(
+        author=call.author,
+        choice=call.tokenizer,
+        reasons=call.reasons,
+        rejected=call.rejected,
+        missing=call.missing,
+    )
     console.say(f"Decided on {call.tokenizer}.")
 
 
@@ -111,7 +130,9 @@ def _report(review: Review, call: Namespace, console: Console) -> None:
 
 def _check(review: Review, call: Namespace, console: Console) -> None:
     if not review.examples:
-        raise WorkbenchError("No example is pinned, so there is nothing to check. See: workbench review pin")
+        raise WorkbenchError(
+            "No example is pinned, so there is nothing to check. See: workbench review pin"
+        )
     if failures := [*failed_examples(review), *review.damaged]:
         raise WorkbenchError("\n".join([f"The review {review.name} fails its check:", *failures]))
     console.say(f"The pinned examples ({len(review.examples):,}) have the tokens that they had.")

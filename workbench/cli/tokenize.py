@@ -16,9 +16,10 @@ from workbench.data import Dataset, Preparation
 from workbench.data.options import EVERY_FIELD
 from workbench.errors import UsageError, WorkbenchError
 from workbench.render.colours import colour_of
-from workbench.render.visible import printable
 from workbench.render.payload import Pane
+from workbench.render.visible import printable
 from workbench.review.contributing import Place
+
 
 def run(call: Namespace, console: Console) -> int:
     has_text = call.text_given is not None
@@ -40,9 +41,15 @@ def run(call: Namespace, console: Console) -> int:
     else:
         places = _places_of(config, list(loaded.values()), console)
     for place in places:
-        content, where = place.conversation or place.text, "" if place.record is None else f"Record {place.record}"
+        content, where = (
+            place.conversation or place.text,
+            "" if place.record is None else f"Record {place.record}",
+        )
         try:
-            panes = [pane_of(e, load, content, place.frame, config.export.train_on) for e in config.tokenizers]
+            panes = [
+                pane_of(e, load, content, place.frame, config.export.train_on)
+                for e in config.tokenizers
+            ]
         except WorkbenchError as fault:
             raise WorkbenchError(f"{where}: {fault}" if where else str(fault)) from fault
         if call.json:
@@ -50,7 +57,9 @@ def run(call: Namespace, console: Console) -> int:
                 field = {"field": place.field} if place.field else {}
                 console.json({"record": place.record or 0, **field, **_as_dict(pane)})
         else:
-            console.draw(_drawn(" ".join(filter(None, [where, place.field])), panes, bool(call.ids)))
+            console.draw(
+                _drawn(" ".join(filter(None, [where, place.field])), panes, bool(call.ids))
+            )
     return 0
 
 
@@ -69,7 +78,9 @@ def _places_of(config: Config, tokenizers: list[Tokenizer], console: Console) ->
         for field, text in record.texts.items():
             named = field if len(record.texts) > 1 else None
             how = dataset.selection.preparations[field]
-            yield Place(text, record.number, named, Frame(how.prefix, how.suffix), record.conversation)
+            yield Place(
+                text, record.number, named, Frame(how.prefix, how.suffix), record.conversation
+            )
     console.notices(dataset.notices(listed=1000))
 
 
@@ -91,7 +102,9 @@ def _as_dict(pane: Pane) -> dict[str, object]:
         **({"text": encoding.text} if "label" in columns else {}),
         "gaps": encoding.gaps.tolist(),
         "lost": encoding.lost.tolist(),
-        "tokens": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+        "tokens": [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ],
     }
 
 
@@ -107,7 +120,9 @@ def _drawn(title: str, panes: list[Pane], with_ids: bool) -> Iterator[Any]:
     for position, pane in enumerate(panes):
         assert pane.encoding is not None
         count = f"  {len(pane.encoding):,} token{'s' * (len(pane.encoding) != 1)}"
-        yield Text.assemble((printable(pane.name), "bold"), ("  ".join([count, *pane.notices]), "dim"))
+        yield Text.assemble(
+            (printable(pane.name), "bold"), ("  ".join([count, *pane.notices]), "dim")
+        )
         yield token_line(pane.encoding, colour_of(position), pane.extras.get("answers", ()))
         if with_ids:
             columns = _columns(pane)

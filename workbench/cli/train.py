@@ -19,15 +19,23 @@ def run(call: Namespace, console: Console) -> int:
         options = TrainOptions.parse(given(call, TrainOptions), "train")
     except WorkbenchError as wrong:
         raise UsageError(str(wrong)) from wrong
-    rivals = [entry for entry in config.tokenizers if entry.label != call.output][: MAX_TOKENIZERS - 1]
+    rivals = [entry for entry in config.tokenizers if entry.label != call.output][
+        : MAX_TOKENIZERS - 1
+    ]
     for rival in rivals:
         rival.checked_options()  # now, not after the training
     dataset = Dataset(config.data)
     trained = train(dataset, options, Path(call.output), console.progress)
     console.notices(dataset.notices())
     if trained.vocab_size != options.vocab_size:
-        console.notice(f"This data gives {trained.vocab_size:,} tokens, not the {options.vocab_size:,} asked for.")
-    console.say(f"Trained {call.output}: {trained.vocab_size:,} tokens, from {trained.trained_on:,} records.")
+        console.notice(
+            f"This data gives {trained.vocab_size:,} tokens, not the "
+            f"{options.vocab_size:,} asked for."
+        )
+    console.say(
+        f"Trained {call.output}: {trained.vocab_size:,} tokens, from "
+        f"{trained.trained_on:,} records."
+    )
 
     own = TokenizerConfig(spec=absolute(call.output), name=call.output)
     unseen = Config(tokenizers=(*rivals, own)).but(data={"source": str(trained.folder / HELD_OUT)})

@@ -11,7 +11,16 @@ from workbench.comparison.tables import shown, title
 from workbench.render.colours import colour_of
 
 MOST_SLICES = 60
-_KIND_COLOURS = ["#64748b", "#94a3b8", "#f0b429", "#c77d0a", "#cbd5e1", "#38bdf8", "#4338ca", "#dc2626"]
+_KIND_COLOURS = [
+    "#64748b",
+    "#94a3b8",
+    "#f0b429",
+    "#c77d0a",
+    "#cbd5e1",
+    "#38bdf8",
+    "#4338ca",
+    "#dc2626",
+]
 _GREY = "#808a99"  # legible on light and on dark
 _ROW = 28
 
@@ -28,17 +37,36 @@ def _colours(comparison: Comparison, legend: bool = False) -> Any:
 
 
 def _rows(comparison: Comparison, field: str = "tokenizer") -> Any:
-    return alt.Y(f"{field}:N", sort=_names(comparison), title=None, axis=alt.Axis(labelLimit=320, labelOverlap=False))
+    return alt.Y(
+        f"{field}:N",
+        sort=_names(comparison),
+        title=None,
+        axis=alt.Axis(labelLimit=320, labelOverlap=False),
+    )
 
 
 def headline(comparison: Comparison) -> Any:
     baseline = comparison.tokenizers[0]["tokens"]
-    rows = []
+    rows: list[dict[str, Any]] = []
     for own in comparison.tokenizers:
-        low, high = (baseline * (1 + edge) for edge in own["interval"]) if own["interval"] else (own["tokens"],) * 2
+        low, high = (
+            (baseline * (1 + edge) for edge in own["interval"])
+            if own["interval"]
+            else (own["tokens"],) * 2
+        )
         label = shown("change", own["change"]) if rows else "baseline"
-        rows.append({"tokenizer": marked_name(own), "tokens": own["tokens"], "low": low, "high": high, "label": label})
-    base = alt.Chart(pd.DataFrame(rows), title="Tokens, with the 95% interval against the baseline").encode(_rows(comparison))
+        rows.append(
+            {
+                "tokenizer": marked_name(own),
+                "tokens": own["tokens"],
+                "low": low,
+                "high": high,
+                "label": label,
+            }
+        )
+    base = alt.Chart(
+        pd.DataFrame(rows), title="Tokens, with the 95% interval against the baseline"
+    ).encode(_rows(comparison))
     reach = alt.Scale(domain=[0, 1.18 * max(1, *(row["high"] for row in rows))], nice=False)
     bars = base.mark_bar().encode(
         alt.X("tokens:Q", title=None, scale=reach).axis(format="~s", tickCount=5),
@@ -55,37 +83,74 @@ def lengths(comparison: Comparison) -> Any:
     for own in comparison.tokenizers:
         _, sizes, counts = map(np.array, own["histograms"]["lengths"])
         order = np.argsort(sizes)
-        edges = np.unique(np.geomspace(max(1, sizes.min(initial=1 << 40) - 1), sizes.max(initial=1), 120).round()) if len(sizes) else []
-        within = np.concatenate([[0], np.cumsum(counts[order])])[np.searchsorted(sizes[order], edges, "right")]
-        rows += [{"tokenizer": marked_name(own), "length": e, "fit": n / counts.sum()} for e, n in zip(edges, within, strict=True)]
-    lines = alt.Chart(pd.DataFrame(rows), title="Records that fit a length").mark_line(interpolate="step-after").encode(
-        alt.X("length:Q", title="tokens, special ones included").scale(type="log").axis(format="~s"),
-        alt.Y("fit:Q", title=None).axis(format="%"),
-        _colours(comparison, legend=True),
-        tooltip=["tokenizer:N", "length:Q", alt.Tooltip("fit:Q", format=".1%")],
+        edges: Any = (
+            np.unique(
+                np.geomspace(
+                    max(1, sizes.min(initial=1 << 40) - 1), sizes.max(initial=1), 120
+                ).round()
+            )
+            if len(sizes)
+            else []
+        )
+        within = np.concatenate([[0], np.cumsum(counts[order])])[
+            np.searchsorted(sizes[order], edges, "right")
+        ]
+        rows += [
+            {"tokenizer": marked_name(own), "length": e, "fit": n / counts.sum()}
+            for e, n in zip(edges, within, strict=True)
+        ]
+    lines = (
+        alt.Chart(pd.DataFrame(rows), title="Records that fit a length")
+        .mark_line(interpolate="step-after")
+        .encode(
+            alt.X("length:Q", title="tokens, special ones included")
+            .scale(type="log")
+            .axis(format="~s"),
+            alt.Y("fit:Q", title=None).axis(format="%"),
+            _colours(comparison, legend=True),
+            tooltip=["tokenizer:N", "length:Q", alt.Tooltip("fit:Q", format=".1%")],
+        )
     )
     context = pd.DataFrame({"length": [comparison.data["context_length"]]})
-    return (lines + alt.Chart(context).mark_rule(color=_GREY, strokeDash=[4, 3]).encode(x="length:Q")).properties(height=300)
+    return (
+        lines + alt.Chart(context).mark_rule(color=_GREY, strokeDash=[4, 3]).encode(x="length:Q")
+    ).properties(height=380)
 
 
 def slice_map(comparison: Comparison, metric: str) -> Any:
     corpus = comparison.data["slices"]
     largest = sorted(corpus, key=lambda label: -corpus[label]["records"])[:MOST_SLICES]
     cells = [
-        {"tokenizer": marked_name(own), "slice": label or "(empty)", "value": value, "label": shown(metric, value)}
+        {
+            "tokenizer": marked_name(own),
+            "slice": label or "(empty)",
+            "value": value,
+            "label": shown(metric, value),
+        }
         for own in comparison.tokenizers
         for label in largest
         if (value := flat(own["slices"][label]).get(metric)) is not None
     ]
     by_value = alt.EncodingSortField("value", "mean", "descending")
     heading = f"{title(metric)} by {comparison.data['by']}"
-    return _heat_map(cells, comparison, alt.Y("slice:N", sort=by_value, title=None).axis(labelOverlap=False), heading[0].upper() + heading[1:], 20)
+    return _heat_map(
+        cells,
+        comparison,
+        alt.Y("slice:N", sort=by_value, title=None).axis(labelOverlap=False),
+        heading[0].upper() + heading[1:],
+        20,
+    )
 
 
 def agreement(comparison: Comparison) -> Any:
     marked = {own["name"]: marked_name(own) for own in comparison.tokenizers}
     cells = [
-        {"tokenizer": marked[one], "other": marked[other], "value": pair["agreement"], "label": shown("agreement", pair["agreement"])}
+        {
+            "tokenizer": marked[one],
+            "other": marked[other],
+            "value": pair["agreement"],
+            "label": shown("agreement", pair["agreement"]),
+        }
         for pair in comparison.data["pairs"]
         for one, other in [(pair["one"], pair["other"]), (pair["other"], pair["one"])]
         if pair["agreement"] is not None
@@ -93,17 +158,27 @@ def agreement(comparison: Comparison) -> Any:
     return _heat_map(cells, comparison, _rows(comparison, "other"), "Boundary agreement", _ROW)
 
 
-def _heat_map(cells: list[dict[str, Any]], comparison: Comparison, rows: Any, heading: str, step: int) -> Any:
+def _heat_map(
+    cells: list[dict[str, Any]], comparison: Comparison, rows: Any, heading: str, step: int
+) -> Any:
     frame = pd.DataFrame(cells, columns=["tokenizer", "slice", "other", "value", "label"])
     two_lines = "split(replace(replace(datum.label, /^.*\\//, ''), ' ⚠', '\\n⚠'), '\\n')"
     columns = alt.X("tokenizer:N", sort=_names(comparison), title=None).axis(
-        orient="top", labelAngle=0, labelLimit=150, labelExpr=two_lines, labelOverlap=False, labelPadding=16
+        orient="top",
+        labelAngle=0,
+        labelLimit=150,
+        labelExpr=two_lines,
+        labelOverlap=False,
+        labelPadding=16,
     )
     base = alt.Chart(frame, title=heading).encode(columns, rows)
     tiles = base.mark_rect().encode(
-        alt.Color("value:Q", legend=None).scale(range=["#eef3fb", "#7aa5e6"]), tooltip=["tokenizer:N", "label:N"]
+        alt.Color("value:Q", legend=None).scale(range=["#eef3fb", "#7aa5e6"]),
+        tooltip=["tokenizer:N", "label:N"],
     )
-    return (tiles + base.mark_text(color="#111827").encode(text="label:N")).properties(height=alt.Step(step))
+    return (tiles + base.mark_text(color="#111827").encode(text="label:N")).properties(
+        height=alt.Step(step)
+    )
 
 
 def kinds(comparison: Comparison) -> Any:
@@ -113,10 +188,14 @@ def kinds(comparison: Comparison) -> Any:
         for order, (kind, share) in enumerate(own["kinds"].items())
     ]
     scale = alt.Scale(domain=list(comparison.tokenizers[0]["kinds"]), range=_KIND_COLOURS)
-    return alt.Chart(pd.DataFrame(shares), title="Kinds of token", height=alt.Step(_ROW)).mark_bar().encode(
-        alt.X("share:Q", title=None).axis(format="%").scale(domain=[0, 1]),
-        _rows(comparison),
-        alt.Color("kind:N", scale=scale).legend(orient="bottom", title=None, columns=4),
-        alt.Order("order:Q"),
-        tooltip=["kind:N", alt.Tooltip("share:Q", format=".2%")],
+    return (
+        alt.Chart(pd.DataFrame(shares), title="Kinds of token", height=alt.Step(_ROW))
+        .mark_bar()
+        .encode(
+            alt.X("share:Q", title=None).axis(format="%").scale(domain=[0, 1]),
+            _rows(comparison),
+            alt.Color("kind:N", scale=scale).legend(orient="bottom", title=None, columns=4),
+            alt.Order("order:Q"),
+            tooltip=["kind:N", alt.Tooltip("share:Q", format=".2%")],
+        )
     )

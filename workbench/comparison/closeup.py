@@ -16,7 +16,7 @@ from workbench.backends.vocabulary import distinct
 from workbench.comparison.findings import Finding
 from workbench.comparison.tally import Counts, Tally
 from workbench.data.columns import row_sums
-from workbench.tokens import WHITESPACE, Encoding, Ints, Kind, kind_of
+from workbench.tokens import WHITESPACE, Encoding, Kind, kind_of
 from workbench.tokens.alignment import boundaries, solid_bytes
 from workbench.tokens.spans import bounds_of, runs
 
@@ -55,7 +55,9 @@ class CloseUp:
         self.records = _worst([*self.records, *shifted])
         for word, amounts in later.words.items():
             known = self.words.get(word)
-            self.words[word] = list(map(sum, zip(known, amounts, strict=True))) if known else amounts
+            self.words[word] = (
+                list(map(sum, zip(known, amounts, strict=True))) if known else amounts
+            )
         for word, (record, start, end) in later.places.items():
             self.places.setdefault(word, (record + first_record, start, end))
             self.splits.setdefault(word, later.splits[word])
@@ -91,7 +93,10 @@ def look_closely(texts: Sequence[Text], tokenizers: Sequence[Tokenizer]) -> Clos
         cuts[-1][places] = False
         has_ink = solid_before[ends] > solid_before[starts]
         starts, ends = starts[has_ink], ends[has_ink]
-        first, last = np.searchsorted(ends, words[:, 0], "right"), np.searchsorted(starts, words[:, 1])
+        first, last = (
+            np.searchsorted(ends, words[:, 0], "right"),
+            np.searchsorted(starts, words[:, 1]),
+        )
         in_words.append(np.maximum(last - first, 0))
         spans.append((starts, ends, first, last))
         counts[f"continued {position}"] = Counts.of(slice_of_word, 0, in_words[-1] > 1)
@@ -107,23 +112,44 @@ def look_closely(texts: Sequence[Text], tokenizers: Sequence[Tokenizer]) -> Clos
 
     by_any, by_all = (row_sums(combine(cuts, axis=0)[:-1], places) for combine in (np.any, np.all))
     disagreement = ((by_any - by_all) / np.maximum(by_any, 1)).tolist()
-    facts = zip(texts, disagreement, np.transpose(lengths).tolist(), np.transpose(lost).tolist(), strict=True)
-    result.records = _worst([RecordFacts(t.number, t.label, t.text[:120], *rest) for t, *rest in facts])
+    facts = zip(
+        texts,
+        disagreement,
+        np.transpose(lengths).tolist(),
+        np.transpose(lost).tolist(),
+        strict=True,
+    )
+    result.records = _worst(
+        [RecordFacts(t.number, t.label, t.text[:120], *rest) for t, *rest in facts]
+    )
 
     spelled = pa.array([data[start:end] for start, end in words.tolist()], pa.large_string())
     names, which = distinct(spelled)
     amounts = np.array([np.bincount(which, own, len(names)) for own in (None, *in_words)], np.int64)
-    result.words = {n: own for n, own in zip(names, amounts.T.tolist(), strict=True) if len(n) <= _LONGEST_WORD}
+    result.words = {
+        n: own for n, own in zip(names, amounts.T.tolist(), strict=True) if len(n) <= _LONGEST_WORD
+    }
     is_short = np.array([len(name) <= _LONGEST_WORD for name in names], bool)
     extra = (amounts[2:] - amounts[1]) * is_short
-    costliest = {int(n) for own in extra for n in [*np.argsort(own)[:200], *np.argsort(own)[-200:]] if own[n]}
+    costliest = {
+        int(n) for own in extra for n in [*np.argsort(own)[:200], *np.argsort(own)[-200:]] if own[n]
+    }
     first_seen = np.unique(which, return_index=True)[1]
     for word in sorted(costliest):
         at = first_seen[word]
         (start, end), text = words[at].tolist(), np.searchsorted(offsets, words[at, 0], "right") - 1
-        result.places[names[word]] = int(numbers[text]), start - int(offsets[text]), end - int(offsets[text])
+        result.places[names[word]] = (
+            int(numbers[text]),
+            start - int(offsets[text]),
+            end - int(offsets[text]),
+        )
         result.splits[names[word]] = [
-            [data[max(a, start) : min(b, end)].decode(errors="backslashreplace") for a, b in zip(lows[first[at] : last[at]], highs[first[at] : last[at]], strict=True)]
+            [
+                data[max(a, start) : min(b, end)].decode(errors="backslashreplace")
+                for a, b in zip(
+                    lows[first[at] : last[at]], highs[first[at] : last[at]], strict=True
+                )
+            ]
             for lows, highs, first, last in spans
         ]
     return result
@@ -156,7 +182,7 @@ def _round_trip(tokenizer: Tokenizer, encoding: Encoding) -> str | None:
     pair = [text.translate(_NO_WHITESPACE) for text in (encoding.text, decoded)]
     if pair[0] == pair[1]:
         return "whitespace"
-    if pair[0].casefold() == pair[1].casefold():
+    if len({text.lower().replace("ς", "σ") for text in pair}) == 1:
         return "case"
     pair = [_folded(text) for text in pair]
     if pair[0] == pair[1]:
@@ -167,4 +193,6 @@ def _round_trip(tokenizer: Tokenizer, encoding: Encoding) -> str | None:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()).translate(_NO_WHITESPACE)
+    return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()).translate(
+        _NO_WHITESPACE
+    )

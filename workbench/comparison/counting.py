@@ -56,7 +56,10 @@ class Sliced:
     def per_record(self, **amounts: "Ints | int") -> dict[str, Counts]:
         slices = self.labels_and_slices[1]
         if not slices.any():
-            return {n: Counts.of(slices[:1], 0, np.broadcast_to(a, len(slices)).sum()) for n, a in amounts.items()}
+            return {
+                n: Counts.of(slices[:1], 0, np.broadcast_to(a, len(slices)).sum())
+                for n, a in amounts.items()
+            }
         return {name: Counts.of(slices, 0, amount) for name, amount in amounts.items()}
 
 
@@ -81,9 +84,13 @@ def count_tokens(tokenizer: Tokenizer, sliced: Sliced, chat: Chat | None) -> Tal
     tally, rows = count(tokenizer, sliced)  # type: ignore[arg-type]
     tokens = np.sum([row.lengths for row in rows], axis=0)
     has_text = np.any([np.diff(text_bytes(texts)[1]) > 0 for texts in batch.texts.values()], axis=0)
-    causes = Counter({"empty text": int((~has_text).sum()), "some text": int((has_text & (tokens == 0)).sum())})
+    causes = Counter(
+        {"empty text": int((~has_text).sum()), "some text": int((has_text & (tokens == 0)).sum())}
+    )
     tally.labels = labels
-    tally.findings["empty_records"] = Finding.of((tokens == 0).astype(np.int64), batch.numbers, +causes)
+    tally.findings["empty_records"] = Finding.of(
+        (tokens == 0).astype(np.int64), batch.numbers, +causes
+    )
     tally.counts["tokens by group"] = Counts.of(slices, batch.numbers % GROUPS, tokens)
     every_length = np.concatenate([row.lengths for row in rows])
     tally.counts["lengths"] = Counts.of(np.tile(slices, len(rows)), every_length)
@@ -124,7 +131,9 @@ def _special_strings(tokenizer: SubwordTokenizer, sliced: Sliced) -> Finding:
     return Finding.of(counts, sliced.batch.numbers, causes)
 
 
-def _control_ids(tokenizer: SubwordTokenizer, sliced: Sliced, rows: list[Ids], used: Ints) -> Finding:
+def _control_ids(
+    tokenizer: SubwordTokenizer, sliced: Sliced, rows: list[Ids], used: Ints
+) -> Finding:
     """Control tokens that the data gave, though it was read as text."""
     found = tokenizer.marker_ids.intersection(used.tolist()) - {tokenizer.specials.unknown}
     counts, causes = np.zeros(len(sliced.batch), np.int64), Counter[str]()
@@ -132,7 +141,9 @@ def _control_ids(tokenizer: SubwordTokenizer, sliced: Sliced, rows: list[Ids], u
         piece = tokenizer.piece(token_id)
         for ids, frame in zip(rows, sliced.frames, strict=True):
             own = row_sums(ids.values == token_id, bounds_of(ids.lengths))
-            own -= tokenizer.spelled(frame.prefix).count(piece) + tokenizer.spelled(frame.suffix).count(piece)
+            own -= tokenizer.spelled(frame.prefix).count(piece) + tokenizer.spelled(
+                frame.suffix
+            ).count(piece)
             counts, causes[piece] = counts + own, causes[piece] + int(own.sum())
     return Finding.of(counts, sliced.batch.numbers, +causes)
 
@@ -150,19 +161,24 @@ def _words(tokenizer: WordTokenizer, sliced: Sliced) -> tuple[Tally, list[Ids]]:
     rows, parts, digest = [], [], 0
     for cut in cuts:
         keys, kinds = _keys_and_kinds(tokenizer, cut)
-        kept = keys[cut.index] != DROPPED
-        rows.append(row := Ids(cut.index[kept], row_sums(kept, bounds_of(cut.lengths))))
+        kept = keys[cut.indices] != DROPPED
+        rows.append(row := Ids(cut.indices[kept], row_sums(kept, bounds_of(cut.lengths))))
         used = Counts.of_tokens(slices, row.lengths, row.values)
         parts.append((used.slices, keys[used.keys], kinds[used.keys], used.counts))
         digest = zlib.crc32(row.lengths.data, zlib.crc32(keys[row.values].data, digest))
     own_slices, keys, kinds, counts = map(np.concatenate, zip(*parts, strict=True))
-    tally.counts |= {"ids": Counts.of(own_slices, keys, counts), "kinds": Counts.of(own_slices, kinds, counts)}
+    tally.counts |= {
+        "ids": Counts.of(own_slices, keys, counts),
+        "kinds": Counts.of(own_slices, kinds, counts),
+    }
     tally.digests = [digest]
     return tally, rows
 
 
 def _keys_and_kinds(tokenizer: WordTokenizer, cut: Cut) -> tuple[Any, Any]:
-    kinds = np.array([Kind.SPECIAL if p in tokenizer.reserved else kind_of(p) for p in cut.pieces], int)
+    kinds = np.array(
+        [Kind.SPECIAL if p in tokenizer.reserved else kind_of(p) for p in cut.pieces], int
+    )
     if not tokenizer.vocabulary:
         return hashes(cut.pieces), kinds
     ids = tokenizer.vocabulary.look_up(cut.pieces).astype(np.int64)

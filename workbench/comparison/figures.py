@@ -57,29 +57,42 @@ class Tallies:
         if not options.aligned_by:
             return None
         if options.reference is None:
-            english = (n for n, label in enumerate(labels) if label.lower() in ("en", "eng", "english"))
+            english = (
+                n for n, label in enumerate(labels) if label.lower() in ("en", "eng", "english")
+            )
             return next(english, 0)
         if options.reference not in labels:
-            raise WorkbenchError(f'No record has {options.by} = "{options.reference}". Some have: {", ".join(labels[:20])}.')
+            raise WorkbenchError(
+                f'No record has {options.by} = "{options.reference}". Some have: '
+                f"{', '.join(labels[:20])}."
+            )
         return labels.index(options.reference)
 
     def _of_corpus(self, position: int | None) -> Figures:
-        sizes = {name: self.corpus.total(name, position) for name in ("bytes", "characters", "words")}
+        sizes = {
+            name: self.corpus.total(name, position) for name in ("bytes", "characters", "words")
+        }
         return {"records": self.corpus.total("records by group", position), **sizes}
 
     def _of_tokenizer(self, number: int) -> Figures:
         tokenizer, tally = self.tokenizers[number], self.own[number]
         kinds = tally.counts.get("kinds") or _kinds_of_ids(tokenizer, tally.counts["ids"])
         whole = self._of_slice(number, None, kinds)
-        slices = {label: self._of_slice(number, position, kinds) for position, label in self._slices}
+        slices = {
+            label: self._of_slice(number, position, kinds) for position, label in self._slices
+        }
         prefix, close = f"round trip {number} ", self.close.tally.findings if self.close else {}
-        trips = {name.removeprefix(prefix): f for name, f in close.items() if name.startswith(prefix)}
+        trips = {
+            name.removeprefix(prefix): f for name, f in close.items() if name.startswith(prefix)
+        }
         findings = findings_of(tokenizer, tally, trips)
         has_vocabulary = not isinstance(tokenizer, WordTokenizer) or tokenizer.vocabulary
         size = tokenizer.vocab_size if has_vocabulary else whole["vocabulary_used"] + 2
         premiums = [own["premium"] for own in slices.values() if own.get("premium") is not None]
         worst_by = "premium" if premiums else "change" if number else "fertility"
-        ranked = {label: own[worst_by] for label, own in slices.items() if own[worst_by] is not None}
+        ranked = {
+            label: own[worst_by] for label, own in slices.items() if own[worst_by] is not None
+        }
         added = 0 if self.config.data.chat else MarkerChoice(tokenizer, self.config.export).count
         return {
             "name": tokenizer.name,
@@ -98,7 +111,11 @@ class Tallies:
             "findings": findings,
             "costly_words": self._costly_words(number),
             "histograms": {
-                name: [counts.slices.tolist(), (counts.keys + added).tolist(), counts.counts.tolist()]
+                name: [
+                    counts.slices.tolist(),
+                    (counts.keys + added).tolist(),
+                    counts.counts.tolist(),
+                ]
                 for name in _BY_LENGTH
                 if (counts := tally.counts.get(name))
             },
@@ -107,13 +124,19 @@ class Tallies:
     def _of_slice(self, number: int, position: int | None, kinds: Counts) -> Figures:
         tally, corpus = self.own[number], self._of_corpus(position)
         groups, _ = self.corpus.counts["records by group"].within(position)
-        mine, theirs = (own.counts["tokens by group"].within(position) for own in (tally, self.own[0]))
+        mine, theirs = (
+            own.counts["tokens by group"].within(position) for own in (tally, self.own[0])
+        )
         tokens, (_, uses) = int(mine[1].sum()), tally.counts["ids"].within(position)
         shares = dict(zip(*(column.tolist() for column in kinds.within(position)), strict=True))
         figures = {
             "tokens": tokens,
             "change": ratio(tokens - theirs[1].sum(), theirs[1].sum()),
-            "interval": metrics.paired_interval(groups, mine, theirs, self.config.compare.sample_seed) if number else None,
+            "interval": metrics.paired_interval(
+                groups, mine, theirs, self.config.compare.sample_seed
+            )
+            if number
+            else None,
             "bytes_per_token": ratio(corpus["bytes"], tokens),
             "characters_per_token": ratio(corpus["characters"], tokens),
             "fertility": ratio(tokens, corpus["words"]),
@@ -125,10 +148,14 @@ class Tallies:
         }
         if position is not None and self._reference is not None:
             aligned = tally.counts["aligned"]
-            figures["premium"] = metrics.premium(aligned.within(position), aligned.within(self._reference))
+            figures["premium"] = metrics.premium(
+                aligned.within(position), aligned.within(self._reference)
+            )
         if "with loss" in tally.counts:
             rendered = int(np.dot(*tally.counts["lengths"].within(position)))
-            figures["template_overhead"] = ratio(rendered - tally.total("content", position), rendered)
+            figures["template_overhead"] = ratio(
+                rendered - tally.total("content", position), rendered
+            )
             figures["loss_share"] = ratio(tally.total("with loss", position), rendered)
         return figures
 
@@ -148,7 +175,9 @@ class Tallies:
             "one": self.tokenizers[one].name,
             "other": self.tokenizers[other].name,
             "agreement": self._close_ratio(*names, None),
-            "agreement_by_slice": {label: self._close_ratio(*names, n) for n, label in self._slices},
+            "agreement_by_slice": {
+                label: self._close_ratio(*names, n) for n, label in self._slices
+            },
             "identical": self.own[one].digests == self.own[other].digests,
         }
 
@@ -157,9 +186,17 @@ class Tallies:
             return []
         words, places, splits = self.close.words, self.close.places, self.close.splits
         extra = {word: words[word][1 + number] - words[word][1] for word in places}
-        costliest = sorted((word for word in extra if extra[word] > 0), key=lambda w: (-extra[w], w))
+        costliest = sorted(
+            (word for word in extra if extra[word] > 0), key=lambda w: (-extra[w], w)
+        )
         return [
-            {"word": w, "count": words[w][0], "extra_tokens": extra[w], "splits": splits[w], "place": places[w]}
+            {
+                "word": w,
+                "count": words[w][0],
+                "extra_tokens": extra[w],
+                "splits": splits[w],
+                "place": places[w],
+            }
             for w in costliest[:_MOST_WORDS]
         ]
 
@@ -175,9 +212,19 @@ def with_context(figures: Figures, context: int, width: int) -> Figures:
     """The figures that follow from a context length and a width, which need no new pass."""
     tokenizers = []
     for own in figures["tokenizers"]:
-        tables = {name: Counts(*np.array(columns, np.int64)) for name, columns in own["histograms"].items()}
-        slices = {label: part | _at(tables, n, context) for n, (label, part) in enumerate(own["slices"].items())}
-        tokenizers.append(own | _at(tables, None, context) | {"slices": slices, "embedding_parameters": own["vocab_size"] * width})
+        tables = {
+            name: Counts(*np.array(columns, np.int64))
+            for name, columns in own["histograms"].items()
+        }
+        slices = {
+            label: part | _at(tables, n, context)
+            for n, (label, part) in enumerate(own["slices"].items())
+        }
+        tokenizers.append(
+            own
+            | _at(tables, None, context)
+            | {"slices": slices, "embedding_parameters": own["vocab_size"] * width}
+        )
     return figures | {"context_length": context, "width": width, "tokenizers": tokenizers}
 
 

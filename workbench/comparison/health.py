@@ -20,7 +20,9 @@ CHECKS = {
 LOSING = ("lost_text", "unknown_tokens", "round_trip")
 
 
-def findings_of(tokenizer: Tokenizer, tally: Tally, round_trips: dict[str, Finding]) -> list[dict[str, Any]]:
+def findings_of(
+    tokenizer: Tokenizer, tally: Tally, round_trips: dict[str, Finding]
+) -> list[dict[str, Any]]:
     """`round_trips` are by cause."""
     found, none = tally.findings, Finding()
     mild = sum((finding for cause, finding in round_trips.items() if cause != REAL_LOSS), none)
@@ -30,7 +32,9 @@ def findings_of(tokenizer: Tokenizer, tally: Tally, round_trips: dict[str, Findi
     grounds = {
         "lost_text": (found["lost"], found["dropped_punctuation"]),
         "unknown_tokens": (none, found["unknown"]) if is_capped else (found["unknown"], none),
-        "round_trip": (none, round_trips.get(REAL_LOSS, none) + mild) if is_capped and not found["lost"].count else (round_trips.get(REAL_LOSS, none), mild),
+        "round_trip": (none, round_trips.get(REAL_LOSS, none) + mild)
+        if is_capped and not found["lost"].count
+        else (round_trips.get(REAL_LOSS, none), mild),
         "special_strings": (none, found.get("special_strings", none)),
         "control_ids": (found.get("control_ids", none), none),
         "saved_settings": (none, settings),

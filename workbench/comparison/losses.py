@@ -73,7 +73,7 @@ def word_losses(
             pieces = list(map(_fold, pieces))
         points, bounds = text_points(column)
         spelled, piece_bounds = text_points(pa.array(pieces, pa.large_string()))
-        uses = np.repeat(np.bincount(cut.index, minlength=len(pieces)), np.diff(piece_bounds))
+        uses = np.repeat(np.bincount(cut.indices, minlength=len(pieces)), np.diff(piece_bounds))
         missing = np.bincount(points, minlength=1)
         missing -= np.bincount(spelled, uses, len(missing))[: len(missing)].astype(np.int64)
         groups = {False: list[int](), True: list[int]()}
@@ -85,7 +85,7 @@ def word_losses(
         for expected, group in groups.items():
             if group:
                 table = _table(group)
-                in_tokens = row_sums(table[spelled], piece_bounds)[cut.index]
+                in_tokens = row_sums(table[spelled], piece_bounds)[cut.indices]
                 counts[expected] += row_sums(table[points], bounds)
                 counts[expected] -= row_sums(in_tokens, bounds_of(cut.lengths))
     return Losses(*(Finding.of(counts[key], numbers, causes[key]) for key in (False, True)))
@@ -101,8 +101,8 @@ def vocabulary_losses(tokenizer: WordTokenizer, cuts: Sequence[Cut], numbers: In
             [0 if p in ids else 1 if has_unknown else len(p) for p in cut.pieces], int
         )
         if weights.any():
-            counts += row_sums(weights[cut.index], bounds_of(cut.lengths))
-            uses = np.bincount(cut.index, minlength=len(weights)) * (weights > 0)
+            counts += row_sums(weights[cut.indices], bounds_of(cut.lengths))
+            uses = np.bincount(cut.indices, minlength=len(weights)) * (weights > 0)
             for position in np.argsort(-uses, kind="stable")[:20].tolist():
                 causes[cut.pieces[position]] += int(uses[position])
     finding = Finding.of(counts, numbers, +causes)
@@ -161,7 +161,10 @@ def describe_losses(losses: Losses) -> list[str]:
         "punctuation marks are dropped, as its options say": losses.dropped_punctuation,
     }
     return [
-        f"{found.count:,} {what}, in {found.records:,} records: {' '.join(map(named, found.top_causes(8)))}"
+        (
+            f"{found.count:,} {what}, in {found.records:,} records: "
+            f"{' '.join(map(named, found.top_causes(8)))}"
+        )
         for what, found in kinds.items()
         if found.count
     ]

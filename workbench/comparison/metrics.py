@@ -46,7 +46,11 @@ def efficiency(counts: Ints, order: float) -> float | None:
     if len(counts) < 2:
         return None
     shares = counts / counts.sum()
-    entropy = -(shares * np.log(shares)).sum() if order == 1 else np.log((shares**order).sum()) / (1 - order)
+    entropy = (
+        -(shares * np.log(shares)).sum()
+        if order == 1
+        else np.log((shares**order).sum()) / (1 - order)
+    )
     return float(entropy / np.log(len(counts)))
 
 
@@ -54,7 +58,9 @@ def percentiles(lengths: Ints, counts: Ints) -> dict[str, int | None]:
     """By nearest rank: the shortest length that so many of the records do not exceed."""
     running, shares = np.cumsum(counts), {"p50": 50, "p90": 90, "p99": 99, "max": 100}
     return {
-        name: int(lengths[np.searchsorted(running * 100, share * running[-1])]) if len(counts) else None
+        name: int(lengths[np.searchsorted(running * 100, share * running[-1])])
+        if len(counts)
+        else None
         for name, share in shares.items()
     }
 
@@ -88,7 +94,9 @@ def _resamples(count: int, seed: int) -> NDArray[np.float64]:
 
 
 def premium(own: tuple[Ints, Ints], reference: tuple[Ints, Ints]) -> float | None:
-    keys, mine, theirs = np.intersect1d(own[0], reference[0], assume_unique=True, return_indices=True)
+    keys, mine, theirs = np.intersect1d(
+        own[0], reference[0], assume_unique=True, return_indices=True
+    )
     return ratio(own[1][mine][keys != 0].sum(), reference[1][theirs][keys != 0].sum())
 
 

@@ -41,7 +41,10 @@ def add_comparison(document: Document, comparison: Comparison, *, briefly: bool 
     if data["slices"]:
         metric = usual_metric(comparison)
         document.heading(f"By {data['by']}: {tables.title(metric)}")
-        document.chart(lambda: _charts().slice_map(comparison, metric), tables.slice_rows(comparison, metric)[:60])
+        document.chart(
+            lambda: _charts().slice_map(comparison, metric),
+            tables.slice_rows(comparison, metric)[:60],
+        )
     if briefly:
         return
     if data["pairs"]:

@@ -1,6 +1,6 @@
 """A comparison's figures, with the tables and the sentences that show them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from workbench.comparison.figures import Figures, with_context
@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LOSES_TEXT = "⚠ loses text"
-_NOT_SINGLE = ("slices", "findings", "costly_words", "histograms", "kinds", "lengths", "interval", "fingerprint")
+_NOT_SINGLE = (
+    "slices",
+    "findings",
+    "costly_words",
+    "histograms",
+    "kinds",
+    "lengths",
+    "interval",
+    "fingerprint",
+)
 
 
 class Comparison:
@@ -21,13 +30,17 @@ class Comparison:
 
     def at(self, context_length: int, width: int | None = None) -> "Comparison":
         """The same comparison for another model."""
-        return Comparison(self.data | {"context_length": context_length, "width": width or self.data["width"]})
+        return Comparison(
+            self.data | {"context_length": context_length, "width": width or self.data["width"]}
+        )
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
 
     def to_json(self) -> Figures:
-        tokenizers = [{k: v for k, v in own.items() if k != "histograms"} for own in self.tokenizers]
+        tokenizers = [
+            {k: v for k, v in own.items() if k != "histograms"} for own in self.tokenizers
+        ]
         return self.data | {"tokenizers": tokenizers}
 
     @property
@@ -43,7 +56,12 @@ class Comparison:
     def slices(self) -> "pd.DataFrame":
         """A row for each tokenizer and slice."""
         return _frame(
-            {"name": own["name"], "slice": label, "records": self.data["slices"][label]["records"], **flat(part)}
+            {
+                "name": own["name"],
+                "slice": label,
+                "records": self.data["slices"][label]["records"],
+                **flat(part),
+            }
             for own in self.tokenizers
             for label, part in own["slices"].items()
         )
@@ -51,7 +69,9 @@ class Comparison:
     @property
     def findings(self) -> "pd.DataFrame":
         """A row for each tokenizer and check."""
-        return _frame({"name": own["name"], **f} for own in self.tokenizers for f in own["findings"])
+        return _frame(
+            {"name": own["name"], **f} for own in self.tokenizers for f in own["findings"]
+        )
 
     @property
     def pairs(self) -> "pd.DataFrame":
@@ -60,7 +80,9 @@ class Comparison:
     @property
     def words(self) -> "pd.DataFrame":
         """The words that cost each tokenizer most against the baseline."""
-        return _frame({"name": own["name"], **w} for own in self.tokenizers for w in own["costly_words"])
+        return _frame(
+            {"name": own["name"], **w} for own in self.tokenizers for w in own["costly_words"]
+        )
 
     @property
     def records(self) -> "pd.DataFrame":
@@ -78,31 +100,43 @@ class Comparison:
         losing = [_loss_sentence(own) for own in self.tokenizers if own["loses_text"]]
         baseline, *others = self.tokenizers
         density = f", {baseline['bytes_per_token']:.2f} bytes each" if baseline["tokens"] else ""
-        first = f"The baseline {baseline['name']} gives {baseline['tokens']:,} tokens for {self.data['records']:,} records{density}."
-        changes = [_change_sentence(own) for own in others if own["change"] is not None]
-        same = [f"{pair['one']} and {pair['other']} give identical tokens on this data." for pair in self.data["pairs"] if pair["identical"]]
-        return [*losing, first, *changes, *self._slice_sentences(), *same]
+        first = (
+            f"The baseline {baseline['name']} gives {baseline['tokens']:,} tokens for "
+            f"{self.data['records']:,} records{density}."
+        )
+        own_lines = [first, *map(_change_sentence, others)]
+        lines = [
+            f"{line}{self._worst_slice(own)}"
+            for line, own in zip(own_lines, self.tokenizers, strict=True)
+        ]
+        same = [
+            f"{pair['one']} and {pair['other']} give identical tokens on this data."
+            for pair in self.data["pairs"]
+            if pair["identical"]
+        ]
+        return [*losing, *lines, *same]
 
-    def _slice_sentences(self) -> Iterator[str]:
-        for own in self.tokenizers if len(self.data["slices"]) > 1 else ():
-            if (label := own["worst_slice"]) is None:
-                continue
-            by, value = own["worst_slice_by"], own["slices"][label][own["worst_slice_by"]]
-            how = {
-                "premium": f"{value:.1f} times the tokens of {self.data['reference']}",
-                "change": f"{value:+.1%} against the baseline",
-                "fertility": f"{value:.2f} tokens a word",
-            }[by]
-            yield f"{own['name']} does worst on {self.data['by']} = {label or '(empty)'}: {how}."
+    def _worst_slice(self, own: Figures) -> str:
+        if len(self.data["slices"]) < 2 or (label := own["worst_slice"]) is None:
+            return ""
+        by, value = own["worst_slice_by"], own["slices"][label][own["worst_slice_by"]]
+        how = {
+            "premium": f"{value:.1f} times the tokens of {self.data['reference']}",
+            "change": f"{value:+.1%} against the baseline",
+            "fertility": f"{value:.2f} tokens a word",
+        }[by]
+        return f" Its worst slice is {label or '(empty)'}, at {how}."
 
     def failures(self, conditions: Iterable[str]) -> list[str]:
-        """Why the comparison fails a gate. A condition is fail, warn, a check, or growth=PERCENT."""
+        """Why it fails a gate. A condition is fail, warn, a check, or growth=PERCENT."""
         reasons = []
         for condition in conditions:
             growth = allowed_growth(condition)
             for own in self.tokenizers:
                 if growth is not None and (own["change"] or 0) * 100 > growth:
-                    reasons.append(f"{own['name']}: {own['change']:+.2%} tokens against the baseline.")
+                    reasons.append(
+                        f"{own['name']}: {own['change']:+.2%} tokens against the baseline."
+                    )
                 reasons += [
                     f"{own['name']}: {CHECKS[f['check']].lower()} ({f['level']}, {f['count']:,})."
                     for f in own["findings"]
@@ -117,7 +151,10 @@ def allowed_growth(condition: str) -> float | None:
         return None
     name, _, percent = condition.removesuffix("%").partition("=")
     if name != "growth" or not percent.removeprefix("-").replace(".", "", 1).isdecimal():
-        raise UsageError(f'--fail-on takes fail, warn, growth=PERCENT or a check ({", ".join(CHECKS)}), not "{condition}".')
+        raise UsageError(
+            f"--fail-on takes fail, warn, growth=PERCENT or a check ({', '.join(CHECKS)}), "
+            f'not "{condition}".'
+        )
     return float(percent)
 
 
@@ -144,15 +181,24 @@ def causes_of(finding: Figures, most: int = 8) -> str:
 
 def _loss_sentence(own: Figures) -> str:
     failed = {f["check"]: f for f in own["findings"] if f["level"] == "fail"}
-    ways = {"lost_text": "{:,} characters get no token", "unknown_tokens": "{:,} tokens are unknown"}
+    ways = {
+        "lost_text": "{:,} characters get no token",
+        "unknown_tokens": "{:,} tokens are unknown",
+    }
     how = [way.format(failed[check]["count"]) for check, way in ways.items() if check in failed]
     how = how or [f"{failed['round_trip']['count']:,} records do not decode to their text"]
-    return f"{own['name']} loses text: {' and '.join(how)}. Its token count looks better for it."
+    return f"{own['name']} loses text: {' and '.join(how)}."
 
 
 def _change_sentence(own: Figures) -> str:
     change, interval = own["change"], own["interval"]
-    size = f"{abs(change):.1%} {'more' if change > 0 else 'fewer'} tokens" if change else "as many tokens"
+    if change is None:
+        return f"{own['name']} gives {own['tokens']:,} tokens."
+    size = (
+        f"{abs(change):.1%} {'more' if change > 0 else 'fewer'} tokens"
+        if change
+        else "as many tokens"
+    )
     spread = " (95% interval {:+.1%} to {:+.1%})".format(*interval) if interval and change else ""
     doubt = ", which may be chance" if change and interval and interval[0] < 0 < interval[1] else ""
     return f"{own['name']} needs {size}{spread}{doubt}{', but loses text' * own['loses_text']}."
@@ -162,5 +208,3 @@ def _frame(rows: Iterable[Figures]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(list(rows))
-
-

@@ -76,7 +76,11 @@ class Counting:
         part.corpus = count_corpus(sliced)
         for number in self.wanted:
             tokenizer = self.tokenizers[number].get()
-            chat = Chat(self.for_chat[number].get(), self.config.export.train_on) if number in self.for_chat else None
+            chat = (
+                Chat(self.for_chat[number].get(), self.config.export.train_on)
+                if number in self.for_chat
+                else None
+            )
             try:
                 part.own[number] = count_tokens(tokenizer, sliced, chat)
             except WorkbenchError:
@@ -121,16 +125,24 @@ class Compare:
         counter = self._counter(list(range(len(self._tokenizers))))
         part = counter.count(first, 0)
         if part.failure or part.corpus is None:
-            raise WorkbenchError(f"Record {part.failure[0]}: {part.failure[1]}" if part.failure else str(first.receipt.bad[0]))
+            raise WorkbenchError(
+                f"Record {part.failure[0]}: {part.failure[1]}"
+                if part.failure
+                else str(first.receipt.bad[0])
+            )
         close = part.close or look_closely(part.sample.texts, self._tokenizers)
         tallies = [Tally() for _ in range(len(part.own) + 1)]
         for tally, own in zip(tallies, [part.corpus, *part.own.values()], strict=True):
             tally.add(own, 0)
-        result = self._result(tallies[0], tallies[1:], close, 1 / scale if scale else None, part.sample)
+        result = self._result(
+            tallies[0], tallies[1:], close, 1 / scale if scale else None, part.sample
+        )
         return self._completed(result, tallies[1:]) if scale == 1 else result
 
     def _prepare(self, fit: bool = True) -> None:
-        self.config = config = self.config.with_paths(absolute)  # a cluster's workers start elsewhere
+        self.config = config = self.config.with_paths(
+            absolute
+        )  # a cluster's workers start elsewhere
         options = config.compare
         if not config.tokenizers:
             config.tokenizer(None)
@@ -141,7 +153,12 @@ class Compare:
         self._by = options.by and dataset.field(options.by, "--by")
         self._aligned_by = options.aligned_by and dataset.field(options.aligned_by, "--aligned-by")
         self._others = tuple(filter(None, [self._by, self._aligned_by]))
-        self._entries = [entry.but(parse_special=None) if config.data.chat and "parse_special" in entry.options else entry for entry in config.tokenizers]
+        self._entries = [
+            entry.but(parse_special=None)
+            if config.data.chat and "parse_special" in entry.options
+            else entry
+            for entry in config.tokenizers
+        ]
         self._tokenizers = list(map(self.load, self._entries))
         self._notices = [f"{t.name}: {notice}" for t in self._tokenizers for notice in t.notices]
         self._for_chat: dict[int, Portable] = {}
@@ -169,7 +186,10 @@ class Compare:
     def _counter(self, wanted: list[int]) -> Counting:
         preparations = self._dataset.selection.preparations.values()
         return Counting(
-            [Portable(*pair, with_vocabulary=True) for pair in zip(self._entries, self._tokenizers, strict=True)],
+            [
+                Portable(*pair, with_vocabulary=True)
+                for pair in zip(self._entries, self._tokenizers, strict=True)
+            ],
             self._for_chat,
             wanted,
             [Frame(preparation.prefix, preparation.suffix) for preparation in preparations],
@@ -181,25 +201,45 @@ class Compare:
     def _key(self, *about: Any) -> str | None:
         """None for a stream, which may have changed unseen."""
         files, options = self._dataset.source.files.values(), self.config.compare
-        stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        parts = stamps, self.config.data, self._others, options.sample_seed, self.config.export.train_on, about
+        stamps = [
+            (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files
+        ]
+        parts = (
+            stamps,
+            self.config.data,
+            self._others,
+            options.sample_seed,
+            self.config.export.train_on,
+            about,
+        )
         return hashlib.sha256(repr(parts).encode()).hexdigest() if stamps else None
 
     def _stream(self) -> Comparison:
-        keys = [self._key(t.fingerprint, getattr(t, "chat_settings", dict)(), _vocabulary_of(t)) for t in self._tokenizers]
+        keys = [
+            self._key(t.fingerprint, getattr(t, "chat_settings", dict)(), _vocabulary_of(t))
+            for t in self._tokenizers
+        ]
         own = [self.known.get(key) if key else None for key in keys]
         wanted = [number for number, tally in enumerate(own) if tally is None]
         tallies = [tally or Tally() for tally in own]
-        corpus, sample, close = Tally(), TextSample(), CloseUp() if self.config.compare.full else None
+        corpus, sample, close = (
+            Tally(),
+            TextSample(),
+            CloseUp() if self.config.compare.full else None,
+        )
         ledger, told = self._dataset.new_pass(), time.monotonic()
         shards = enumerate(self._dataset.shards(self._others))
-        is_light = not (close or self._for_chat) and all(self._tokenizers[n].releases_gil for n in wanted)
+        is_light = not (close or self._for_chat) and all(
+            self._tokenizers[n].releases_gil for n in wanted
+        )
         for part in self.workers.map(self._counter(wanted), shards, releases_gil=is_light):
             first = ledger.add(part.receipt)
             if part.engine_has_erred:
                 raise EngineError(MISMATCH)
             if part.failure:
-                raise WorkbenchError(f"Record {first + part.failure[0]}, in {part.receipt.origin}: {part.failure[1]}")
+                raise WorkbenchError(
+                    f"Record {first + part.failure[0]}, in {part.receipt.origin}: {part.failure[1]}"
+                )
             if part.corpus:
                 corpus.add(part.corpus, first)
                 sample.add(part.sample, first)
@@ -222,18 +262,33 @@ class Compare:
         close = close or look_closely(sample.texts, self._tokenizers)
         return self._completed(self._result(corpus, tallies, close, 1, sample), tallies)
 
-    def _result(self, corpus: Tally, own: list[Tally], close: CloseUp | None, share: float | None, sample: TextSample | None) -> Comparison:
+    def _result(
+        self,
+        corpus: Tally,
+        own: list[Tally],
+        close: CloseUp | None,
+        share: float | None,
+        sample: TextSample | None,
+    ) -> Comparison:
         figures = Tallies(self.config, self._tokenizers, corpus, own, close).figures()
         is_all = self.config.compare.full or (sample is not None and sample.is_everything)
         looked_at = figures["records"] if is_all else sample.records if sample else 0
-        about = {"source": self.config.data.source, "share": share, "sample": None if is_all else looked_at}
+        about = {
+            "source": self.config.data.source,
+            "share": share,
+            "sample": None if is_all else looked_at,
+        }
         return Comparison(about | figures | {"notices": [*self._dataset.notices(), *self._notices]})
 
     def _completed(self, result: Comparison, tallies: list[Tally]) -> Comparison:
         entries = list(map(vocabularies.Entries, self._tokenizers)) if len(tallies) > 1 else []
-        for (one, other), pair in zip(combinations(range(len(tallies)), 2), result.data["pairs"], strict=True):
+        for (one, other), pair in zip(
+            combinations(range(len(tallies)), 2), result.data["pairs"], strict=True
+        ):
             pair |= vocabularies.relation(entries[one], entries[other])
-            pair["first_difference"] = None if pair["identical"] else self._first_difference(one, other, tallies)
+            pair["first_difference"] = (
+                None if pair["identical"] else self._first_difference(one, other, tallies)
+            )
         return result
 
     def _first_difference(self, one: int, other: int, tallies: list[Tally]) -> Figures | None:
@@ -241,16 +296,30 @@ class Compare:
         pairs = zip(tallies[one].digests, tallies[other].digests, strict=True)
         ordinal = next(number for number, (mine, theirs) in enumerate(pairs) if mine != theirs)
         if ordinal not in self._reread:
-            self._reread = {ordinal: next(islice(Dataset(self.config.data).batches(), ordinal, None))}
+            self._reread = {
+                ordinal: next(islice(Dataset(self.config.data).batches(), ordinal, None))
+            }
         batch, frames = self._reread[ordinal], self._counter([]).frames
         for row in range(len(batch)):
             for texts, frame in zip(batch.texts.values(), frames, strict=True):
-                mine, theirs = (self._tokenizers[n].encode(texts[row].as_py(), frame=frame).columns() for n in (one, other))
-                ours = [tokens["piece"] if None in tokens["id"][:1] else tokens["id"] for tokens in (mine, theirs)]
+                mine, theirs = (
+                    self._tokenizers[n].encode(texts[row].as_py(), frame=frame).columns()
+                    for n in (one, other)
+                )
+                ours = [
+                    tokens["piece"] if None in tokens["id"][:1] else tokens["id"]
+                    for tokens in (mine, theirs)
+                ]
                 if ours[0] != ours[1]:
-                    token = next(n for n, pair in enumerate(zip_longest(*ours)) if pair[0] != pair[1])
+                    token = next(
+                        n for n, pair in enumerate(zip_longest(*ours)) if pair[0] != pair[1]
+                    )
                     longer = max(mine, theirs, key=lambda tokens: len(tokens["id"]))
-                    return {"record": int(batch.numbers[row]), "token": token, "span": [longer["start"][token], longer["end"][token]]}
+                    return {
+                        "record": int(batch.numbers[row]),
+                        "token": token,
+                        "span": [longer["start"][token], longer["end"][token]],
+                    }
         return None
 
 

@@ -40,24 +40,36 @@ class TextSample:
         return [
             Text(number, labels[position], frame, text)
             for column, frame in zip(sliced.batch.texts.values(), sliced.frames, strict=True)
-            for number, position, text in zip(numbers, own, column.take(rows).to_pylist(), strict=True)
+            for number, position, text in zip(
+                numbers, own, column.take(rows).to_pylist(), strict=True
+            )
         ]
 
     def add(self, later: "TextSample", first_record: int) -> None:
-        self.bound, self.has_cut_text = min(self.bound, later.bound), self.has_cut_text or later.has_cut_text
+        self.bound, self.has_cut_text = (
+            min(self.bound, later.bound),
+            self.has_cut_text or later.has_cut_text,
+        )
         shifted = [
             (draw, size, [text._replace(number=text.number + first_record) for text in texts])
             for draw, size, texts in later.drawn
             if draw < self.bound
         ]
-        merged = sorted((e for e in [*self.drawn, *shifted] if e[0] < self.bound), key=lambda e: e[0])
+        merged = sorted(
+            (e for e in [*self.drawn, *shifted] if e[0] < self.bound), key=lambda e: e[0]
+        )
         sizes = np.cumsum([size for _, size, _ in merged])
         count = min(MOST_RECORDS, int(np.searchsorted(sizes, MOST_BYTES, "right")))
-        self.drawn, self.bound = merged[:count], merged[count][0] if count < len(merged) else self.bound
+        self.drawn, self.bound = (
+            merged[:count],
+            merged[count][0] if count < len(merged) else self.bound,
+        )
 
     @property
     def texts(self) -> list[Text]:
-        return sorted((text for _, _, texts in self.drawn for text in texts), key=lambda t: t.number)
+        return sorted(
+            (text for _, _, texts in self.drawn for text in texts), key=lambda t: t.number
+        )
 
     @property
     def records(self) -> int:

@@ -9,16 +9,41 @@ from workbench.render.visible import printable
 
 Rows = list[dict[str, Any]]
 LEVEL_MARKS = {"pass": "✓ pass", "warn": "△ warn", "fail": "✕ fail"}
-HEADLINE = ("tokens", "change", "bytes_per_token", "fertility", "continued_words", "renyi_efficiency")
-MORE = ("characters_per_token", "vocabulary_used", "shannon_efficiency", "megabytes_per_second", "gini")
+HEADLINE = (
+    "tokens",
+    "change",
+    "bytes_per_token",
+    "fertility",
+    "continued_words",
+    "renyi_efficiency",
+)
+MORE = (
+    "characters_per_token",
+    "vocabulary_used",
+    "shannon_efficiency",
+    "megabytes_per_second",
+    "gini",
+)
 AT_CONTEXT = (
     *(f"length_{name}" for name in ("p50", "p90", "p99", "max")),
     *("records_over", "tokens_over", "answers_cut_short", "answers_cut_off"),
 )
 COST = ("vocab_size", "embedding_parameters", "tokens_saved")
 CHAT = ("template_overhead", "loss_share")
-_SHARES = ("continued_words", "template_overhead", "loss_share", "agreement", "overlap", "disagreement")
-_TITLES = {"renyi_efficiency": "Rényi efficiency", "shannon_efficiency": "Shannon efficiency", "megabytes_per_second": "MB/s", "gini": "Gini"}
+_SHARES = (
+    "continued_words",
+    "template_overhead",
+    "loss_share",
+    "agreement",
+    "overlap",
+    "disagreement",
+)
+_TITLES = {
+    "renyi_efficiency": "Rényi efficiency",
+    "shannon_efficiency": "Shannon efficiency",
+    "megabytes_per_second": "MB/s",
+    "gini": "Gini",
+}
 
 
 def title(metric: str) -> str:
@@ -44,7 +69,9 @@ def metric_rows(comparison: Comparison, metrics: Sequence[str]) -> Rows:
     for position, own in enumerate(figures):
         row = {"tokenizer": marked_name(own), **{title(m): shown(m, own.get(m)) for m in present}}
         if "change" in row and own["change_low"] is not None:
-            row["change"] += f" ({shown('change', own['change_low'])} to {shown('change', own['change_high'])})"
+            row["change"] += (
+                f" ({shown('change', own['change_low'])} to {shown('change', own['change_high'])})"
+            )
         rows.append(row | ({"change": "baseline"} if "change" in row and not position else {}))
     return rows
 
@@ -55,14 +82,18 @@ def health_grid(comparison: Comparison) -> Rows:
         for finding in own["findings"]:
             count = f" {finding['count']:,}" if finding["count"] else ""
             row = rows.setdefault(finding["check"], {"check": CHECKS[finding["check"]]})
-            row[own["name"] if own["name"] != "check" else "check "] = LEVEL_MARKS[finding["level"]] + count
+            row[own["name"] if own["name"] != "check" else "check "] = (
+                LEVEL_MARKS[finding["level"]] + count
+            )
     return list(rows.values())
 
 
 def problems(comparison: Comparison) -> list[tuple[str, dict[str, Any]]]:
     """Each tokenizer's name with a check that it does not pass, failures first."""
     found = [(own["name"], f) for own in comparison.tokenizers for f in own["findings"]]
-    return sorted((pair for pair in found if pair[1]["level"] != "pass"), key=lambda pair: pair[1]["level"])
+    return sorted(
+        (pair for pair in found if pair[1]["level"] != "pass"), key=lambda pair: pair[1]["level"]
+    )
 
 
 def problem_rows(comparison: Comparison) -> Rows:
@@ -70,7 +101,12 @@ def problem_rows(comparison: Comparison) -> Rows:
         {
             "level": LEVEL_MARKS[finding["level"]],
             "tokenizer": name,
-            "check": CHECKS[finding["check"]] + (f", on {comparison.scope}" if finding["check"] == "round_trip" and comparison.data["sample"] is not None else ""),
+            "check": CHECKS[finding["check"]]
+            + (
+                f", on {comparison.scope}"
+                if finding["check"] == "round_trip" and comparison.data["sample"] is not None
+                else ""
+            ),
             "count": finding["count"],
             "records": finding["records"],
             "caused by": causes_of(finding),
@@ -84,7 +120,10 @@ def slice_rows(comparison: Comparison, metric: str) -> Rows:
         {
             "slice": label,
             "records": corpus["records"],
-            **{f"{marked_name(own)} ": shown(metric, flat(own["slices"][label]).get(metric)) for own in comparison.tokenizers},
+            **{
+                f"{marked_name(own)} ": shown(metric, flat(own["slices"][label]).get(metric))
+                for own in comparison.tokenizers
+            },
         }
         for label, corpus in comparison.data["slices"].items()
     ]
@@ -97,7 +136,10 @@ def word_rows(comparison: Comparison, position: int) -> Rows:
             "word": printable(word["word"]),
             "count": word["count"],
             "extra tokens": word["extra_tokens"],
-            **{name: "│".join(map(printable, split)) for name, split in zip(names, word["splits"], strict=True)},
+            **{
+                name: "│".join(map(printable, split))
+                for name, split in zip(names, word["splits"], strict=True)
+            },
         }
         for word in comparison.tokenizers[position]["costly_words"]
     ]
@@ -112,7 +154,11 @@ def pair_rows(comparison: Comparison) -> Rows:
             for kind in kinds
             if pair.get(kind, {}).get("count")
         ]
-        differs = f"differ from record {first['record']:,}, byte {first['span'][0]:,}" if first else "differ"
+        differs = (
+            f"differ from record {first['record']:,}, byte {first['span'][0]:,}"
+            if first
+            else "differ"
+        )
         rows.append(
             {
                 "one": pair["one"],

@@ -26,9 +26,15 @@ class Counts:
     counts: Ints
 
     @classmethod
-    def of(cls, slices: Ints, keys: "NDArray[Any] | int", counts: "NDArray[Any] | int" = 1) -> "Counts":
+    def of(
+        cls, slices: Ints, keys: "NDArray[Any] | int", counts: "NDArray[Any] | int" = 1
+    ) -> "Counts":
         slices, keys, counts = np.broadcast_arrays(slices, keys, counts)
-        order = np.lexsort((keys, slices)) if slices.max(initial=0) >> 11 else np.argsort(slices << KEY_BITS | keys, kind="stable")
+        order = (
+            np.lexsort((keys, slices))
+            if slices.max(initial=0) >> 11
+            else np.argsort(slices << KEY_BITS | keys, kind="stable")
+        )
         slices, keys = slices[order].astype(np.int64), keys[order].astype(np.int64)
         firsts = np.flatnonzero(np.diff(slices, prepend=-1) | np.diff(keys, prepend=-1))
         sums = np.add.reduceat(counts[order], firsts, dtype=np.int64) if len(order) else keys
@@ -49,7 +55,11 @@ class Counts:
     def within(self, position: int | None) -> tuple[Ints, Ints]:
         """The keys and counts of one slice, or with None of all together."""
         if position is None:
-            whole = Counts.of(np.zeros_like(self.slices), self.keys, self.counts) if self.slices.any() else self
+            whole = (
+                Counts.of(np.zeros_like(self.slices), self.keys, self.counts)
+                if self.slices.any()
+                else self
+            )
             return whole.keys, whole.counts
         start, end = np.searchsorted(self.slices, [position, position + 1])
         return self.keys[start:end], self.counts[start:end]
@@ -71,8 +81,13 @@ class Tally:
         for label in later.labels:
             own = label if label in positions or len(positions) < MAX_SLICES else OTHERS
             moved.append(positions.setdefault(own, len(positions)))
-            if label in later.examples and len(known := self.examples.setdefault(own, [])) < _EXAMPLES_A_SLICE:
-                known[:] = sorted([*known, *(first_record + n for n in later.examples[label])])[:_EXAMPLES_A_SLICE]
+            if (
+                label in later.examples
+                and len(known := self.examples.setdefault(own, [])) < _EXAMPLES_A_SLICE
+            ):
+                known[:] = sorted([*known, *(first_record + n for n in later.examples[label])])[
+                    :_EXAMPLES_A_SLICE
+                ]
         self.labels = list(positions)
         for name, new in later.counts.items():
             keys = (new.keys + first_record) % GROUPS if name.endswith("by group") else new.keys

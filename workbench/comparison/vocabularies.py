@@ -14,7 +14,9 @@ class Entries:
         self.ids: dict[str, int] = {}
         self.forms: set[bytes] = set()
         if isinstance(tokenizer, SubwordTokenizer) and tokenizer.vocab_size < _LARGEST:
-            self.ids = {piece: n for n in range(tokenizer.vocab_size) if (piece := tokenizer.piece(n))}
+            self.ids = {
+                piece: n for n in range(tokenizer.vocab_size) if (piece := tokenizer.piece(n))
+            }
             self.forms = set(map(tokenizer.comparable_form, self.ids.values()))
 
 
@@ -30,5 +32,8 @@ def relation(one: Entries, other: Entries) -> dict[str, Any]:
             "removed": [piece for piece in one.ids if piece not in other.ids],
             "renumbered": [piece for piece, n in one.ids.items() if other.ids.get(piece, n) != n],
         }
-        found |= {name: {"count": len(pieces), "first": pieces[:_SHOWN]} for name, pieces in changes.items()}
+        found |= {
+            name: {"count": len(pieces), "first": pieces[:_SHOWN]}
+            for name, pieces in changes.items()
+        }
     return found

@@ -51,11 +51,17 @@ def conversations_of(rows: list[Row], field: str, faults: dict[int, str]) -> lis
 def _conversation(row: Row, field: str) -> Conversation:
     turns = _pair(row, field) if field in _ANSWERS else value_at(row, field)
     if not isinstance(turns, list):
-        raise ValueError(f'has no {"field" if turns is MISSING else "list of messages in"} "{field}"')
+        raise ValueError(
+            f'has no {"field" if turns is MISSING else "list of messages in"} "{field}"'
+        )
     messages = list(map(_message, turns))
     if not any(map(is_learnt, messages)):
         raise ValueError("has no assistant turn, so there is nothing to train on")
-    if (system := row.get("system")) and isinstance(system, str) and messages[0]["role"] != "system":
+    if (
+        (system := row.get("system"))
+        and isinstance(system, str)
+        and messages[0]["role"] != "system"
+    ):
         messages.insert(0, {"role": "system", "content": system})
     tools = row.get("tools") or None
     if isinstance(tools, str):  # ShareGPT files keep them as JSON text
@@ -75,7 +81,7 @@ def _pair(row: Row, field: str) -> list[Any]:
         raise ValueError(f'lacks its "{field}" or its "{_ANSWERS[field][0]}"')
     context = row.get("input") or row.get("context")
     if field == "instruction" and context and isinstance(question, str):
-        question = f"{question}\n\n{context}"
+        question = f"{question}\n{context}"
     exchanges = [*(row.get("history") or []), [question, answer]]
     if not all(isinstance(exchange, list) and len(exchange) == 2 for exchange in exchanges):
         raise ValueError('has a "history" that is not a list of pairs')
@@ -97,7 +103,9 @@ def _message(turn: Any) -> Row:
     if not turn.keys() & {"content", "value", "tool_calls"}:
         raise ValueError(f"has a message from the {role} with no content")
     content = message.get("content", content)
-    if isinstance(content, list) and all(isinstance(p, dict) and isinstance(p.get("text"), str) for p in content):
+    if isinstance(content, list) and all(
+        isinstance(p, dict) and isinstance(p.get("text"), str) for p in content
+    ):
         content = "".join(part["text"] for part in content)
     if not isinstance(content, str):
         raise ValueError(f"has a message from the {role} whose content is not all text")

@@ -77,8 +77,12 @@ class Dataset:
     def _conversation_field(self) -> str:
         options = self.options
         if len(options.fields) > 1 or any(how.chosen() for how in options.prepare.values()):
-            raise UsageError("Conversations are read as they are: from one field, with no preparation.")
-        name = self.field(options.fields[0]) if options.fields else conversation_field(self.preview[0])
+            raise UsageError(
+                "Conversations are read as they are: from one field, with no preparation."
+            )
+        name = (
+            self.field(options.fields[0]) if options.fields else conversation_field(self.preview[0])
+        )
         if name is None:
             raise WorkbenchError(
                 f"{options.source} does not look like conversations. Those have {SHAPES}. "
@@ -116,7 +120,9 @@ class Dataset:
         if self.options.fields or self.options.chat or not has_choice or self.fields == ["text"]:
             return self.source.notices
         guessed = f'The text is the field "{self.fields[0]}". Choose another with --field.'
-        guessed += " To render conversations, use --chat." * bool(conversation_field(self.preview[0]))
+        guessed += " To render conversations, use --chat." * bool(
+            conversation_field(self.preview[0])
+        )
         return [*self.source.notices, guessed]
 
     def notices(self, listed: int = 20) -> list[str]:
@@ -172,7 +178,9 @@ class Dataset:
                 for record in self.records_of(batch.take(np.flatnonzero(batch.numbers == number))):
                     return record
                 break
-        raise WorkbenchError(f"There is no record {number}, or a filter drops it. They count from 0.")
+        raise WorkbenchError(
+            f"There is no record {number}, or a filter drops it. They count from 0."
+        )
 
     def sample(self, size: int, seed: int = 0) -> list[Record]:
         """Records drawn from the whole dataset, in their order."""

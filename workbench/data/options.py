@@ -21,13 +21,13 @@ class ReadOptions(Options):
     """The files' text encoding, such as cp1252 or utf-16."""
     unit: Literal["line", "paragraph", "file"] = "line"
     """What makes one record of plain text."""
-    separator: str | None = Field(None, min_length=1, max_length=1)
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
     """The character between the cells of a table."""
     header: bool | None = None
     """Whether a table's first row names its columns."""
     quotes: bool | None = None
     """Whether double quotes enclose cells, or are just text."""
-    skip_rows: int | None = Field(None, ge=0)
+    skip_rows: int | None = Field(default=None, ge=0)
     """How many rows stand above a table."""
     table: str | None = None
     """The sheet of a workbook, the key of a JSON object or the subset of a Hub dataset."""
@@ -47,7 +47,7 @@ class ReadOptions(Options):
 
 
 class DataOptions(ReadOptions):
-    source: str = Field("sample:news", min_length=1)
+    source: str = Field(default="sample:news", min_length=1)
     """A file, folder or glob, sample:NAME, tfds:NAME or hf:DATASET."""
     fields: tuple[str, ...] = ()
     """The text fields. By default, the likeliest one."""
@@ -61,7 +61,7 @@ class DataOptions(ReadOptions):
     """Changes to each text field, or under "*" to all of them."""
     filters: tuple[str, ...] = ()
     """Conditions that a record must all meet, such as lang=de or len(text)>=20."""
-    limit: int | None = Field(None, ge=1)
+    limit: int | None = Field(default=None, ge=1)
     """Use only the first so many records that pass the filters."""
 
     @field_validator("filters")

@@ -33,7 +33,7 @@ class Sample(Generic[Item]):
     def wants(self, numbers: Ints) -> NDArray[np.bool_]:
         drawn = draws(numbers, self._seed)
         rivals = np.sort(np.concatenate([drawn, [draw for draw, _, _ in self._best]]))
-        return drawn <= rivals[: self._size].max(initial=0)
+        return drawn <= float(rivals[: self._size].max(initial=0))
 
     def add(self, numbers: Ints, items: list[Item]) -> None:
         new = zip(draws(numbers, self._seed).tolist(), numbers.tolist(), items, strict=True)

@@ -93,6 +93,7 @@ class Batch:
 
     def records(self, with_file: bool) -> list[Record]:
         constants = {k: v for k, v in self._block.constants.items() if with_file or k != FILE}
+        conversations: list[Any] = [*self.conversations] or [None] * len(self)
         return [
             Record(number, texts, unprepared, _without(row, texts) | constants, conversation)
             for number, texts, unprepared, row, conversation in zip(
@@ -100,7 +101,7 @@ class Batch:
                 pa.table(self.texts).to_pylist(),
                 pa.table(self._unprepared).to_pylist(),
                 self._rows.dicts(self._positions.tolist()),
-                self.conversations or [None] * len(self),
+                conversations,
                 strict=True,
             )
         ]
@@ -183,7 +184,9 @@ class Shard:
                 texts = {path: pa.array([talk.text for talk in talks], pa.large_string())}
             else:
                 talks = []
-                texts = {path: selection.texts(rows, path, faults) for path in selection.preparations}
+                texts = {
+                    path: selection.texts(rows, path, faults) for path in selection.preparations
+                }
         good = np.ones(len(rows), bool)
         good[list(faults)] = False
         kept = good.copy()

@@ -24,9 +24,9 @@ class ExportOptions(Options):
     format: str = "parquet"
     add: Literal["template", "none", "eos", "bos-eos"] | None = None
     """The special tokens around each record. By default the tokenizer's own template."""
-    eos_token: str | None = Field(None, min_length=1)
+    eos_token: str | None = Field(default=None, min_length=1)
     """The token that ends a record, where the tokenizer names none."""
-    bos_token: str | None = Field(None, min_length=1)
+    bos_token: str | None = Field(default=None, min_length=1)
     """The token that opens a record, where the tokenizer names none."""
     offsets: bool = False
     """Write each token's UTF-8 byte offsets."""
@@ -34,17 +34,17 @@ class ExportOptions(Options):
     """Write the text itself, as it was tokenized."""
     pieces: bool = False
     """Write each token's string."""
-    max_length: int | None = Field(None, ge=1)
+    max_length: int | None = Field(default=None, ge=1)
     """The most ids in a row, special tokens included."""
     overflow: Literal["truncate", "drop", "split", "pack"] | None = None
     """What to do about max_length. Packing joins records, and cuts rows of exactly that length."""
-    stride: int = Field(0, ge=0)
+    stride: int = Field(default=0, ge=0)
     """When splitting, how many tokens each row shares with the one before."""
     splits: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
     """Shares of the records to set aside, such as validation = 0.01. The rest are train."""
     split_by: str | None = None
     """A field that names each record's split."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Decides which records are set aside."""
     train_on: Literal["all", "last"] = "all"
     """For conversations: which of the assistant's turns carry loss."""

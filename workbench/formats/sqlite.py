@@ -65,7 +65,10 @@ class Sqlite(Format):
                 lengths = rows[INPUT_IDS].value_lengths().to_numpy().tolist()
                 names = ", ".join(map(_quoted, self._in_table))
                 store.executemany(
-                    f"INSERT INTO {self._table} (row, length, {names}) VALUES (?, ?{', ?' * len(cells)})",
+                    (
+                        f"INSERT INTO {self._table} (row, length, {names}) VALUES (?, "
+                        f"?{', ?' * len(cells)})"
+                    ),
                     zip(range(first, first + len(rows)), lengths, *cells, strict=True),
                 )
 
@@ -209,13 +212,14 @@ class Sqlite(Format):
         return columns
 
     def loading_code(self) -> str:
-        start = f'import sqlite3\nimport numpy as np\n\nstore = sqlite3.connect(f"{{bundle}}/{FILE_NAME}")\n'
-        if self._in_blocks:
-            return start + sqlite_blocks.loading_code(
-                self._blocks, self.layout.id_type, len(self._in_blocks)
-            )
-        return f"""{start}(blob,) = store.execute('SELECT input_ids FROM {self._table} WHERE row = 0').fetchone()
-ids = np.frombuffer(blob, np.{self.layout.id_type})"""
+        id_type, columns = self.layout.id_type, len(self._in_blocks)
+        reading = f"""query = 'SELECT input_ids FROM {self._table} WHERE row = 0'
+ids = np.frombuffer(store.execute(query).fetchone()[0], np.{id_type})"""
+        return f"""import sqlite3
+import numpy as np
+
+store = sqlite3.connect(f"{{bundle}}/{FILE_NAME}")
+{sqlite_blocks.loading_code(self._blocks, id_type, columns) if columns else reading}"""
 
 
 def _open_draft(folder: Path) -> sqlite3.Connection:

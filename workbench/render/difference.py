@@ -31,7 +31,10 @@ def difference_html(source: str, decoded: str) -> str:
             else [_marked("del", removed), _marked("ins", added)]
         )
     text = "".join(parts) + " …" * is_cut
-    return f'<p dir="auto" style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.8">{text}</p>'
+    return (
+        '<p dir="auto" '
+        f'style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.8">{text}</p>'
+    )
 
 
 def _marked(tag: str, text: str) -> str:

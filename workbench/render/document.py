@@ -14,11 +14,14 @@ from workbench.render.visible import printable
 
 Rows = Sequence[dict[str, Any]]
 _STYLE = """
-body { max-width: 1000px; margin: 2em auto; padding: 0 1em; font: 15px/1.5 system-ui, sans-serif; color: #1f2733; background: #fff; }
+body { max-width: 1000px; margin: 2em auto; padding: 0 1em; color: #1f2733; background: #fff;
+  font: 15px/1.5 system-ui, sans-serif; }
 h2 { margin: 1.8em 0 .5em; font-size: 1.2em; break-after: avoid; }
 p, li, td { white-space: pre-wrap; overflow-wrap: anywhere; }
-table { width: 100%; margin: 1em 0; border-collapse: collapse; font-size: 13.5px; font-variant-numeric: tabular-nums; }
-th, td { padding: 4px 10px 4px 0; border-bottom: 1px solid #dde2e8; text-align: left; vertical-align: top; }
+table { width: 100%; margin: 1em 0; border-collapse: collapse;
+  font-size: 13.5px; font-variant-numeric: tabular-nums; }
+th, td { padding: 4px 10px 4px 0; border-bottom: 1px solid #dde2e8;
+  text-align: left; vertical-align: top; }
 td:not(:last-child) { overflow-wrap: break-word; }
 tr, svg { break-inside: avoid; }
 svg { display: block; max-width: 100%; height: auto; margin: 1em 0; }
@@ -93,7 +96,8 @@ class Html(Document):
         return (
             f'<!doctype html><html lang="en"><meta charset="utf-8">'
             f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-            f'<meta name="viewport" content="width=device-width"><title>{escape(self.title)}</title>'
+            '<meta name="viewport" '
+            f'content="width=device-width"><title>{escape(self.title)}</title>'
             f"<style>{_STYLE}</style><body><h1>{escape(self.title)}</h1>\n"
             + "\n".join(self.parts)
             + f"{script}</body></html>\n"
@@ -112,11 +116,20 @@ class Markdown(Document):
 
     def table(self, rows: Rows) -> None:
         if rows:
-            head, *body = (" | ".join(plain(printable(cell)) for cell in row) for row in [rows[0], *map(_cells, rows)])
-            self.parts.append("\n".join(f"| {line} |" for line in [head, " | ".join(["---"] * len(rows[0])), *body]))
+            head, *body = (
+                " | ".join(plain(printable(cell)) for cell in row)
+                for row in [rows[0], *map(_cells, rows)]
+            )
+            self.parts.append(
+                "\n".join(
+                    f"| {line} |" for line in [head, " | ".join(["---"] * len(rows[0])), *body]
+                )
+            )
 
     def tokens(self, text: str, panes: Sequence[Pane], **settings: Any) -> None:
-        self.parts.append("\n".join(f"- {plain(printable(p.name))}: {code(_pieces(p))}" for p in panes))
+        self.parts.append(
+            "\n".join(f"- {plain(printable(p.name))}: {code(_pieces(p))}" for p in panes)
+        )
 
     def __str__(self) -> str:
         return "\n\n".join([f"# {plain(printable(self.title))}", *self.parts]) + "\n"
@@ -148,7 +161,12 @@ class Terminal(Document):
             columns = (Column(Text(printable(name)), overflow="fold") for name in rows[0])
             self.parts.append(table := Table(*columns, box=SIMPLE_HEAD, pad_edge=False))
             for row in rows:
-                table.add_row(*(Text(printable(c), {"✕": "red", "△": "yellow"}.get(c[:1], "")) for c in _cells(row)))
+                table.add_row(
+                    *(
+                        Text(printable(c), {"✕": "red", "△": "yellow"}.get(c[:1], ""))
+                        for c in _cells(row)
+                    )
+                )
 
 
 def _cells(row: dict[str, Any]) -> list[str]:

@@ -4,9 +4,10 @@ import re
 
 from workbench.render.visible import printable
 
-
 _MARKUP = re.compile(r"(?m)[#$&*<>@\[-`|~]|:(?=\S)|^[ \t+=-]|(?<=\d)[.)](?=\s|$)|(?<=-)-")
-_FOUND_LATER = re.compile(r"(?i)(?<=&#64;)|(?<=&#58;)(?=//|[\w+&#;-]+&#58;)|(?<=\bwww)(?=\.)|(?<=&#35;)(?=\d)")
+_FOUND_LATER = re.compile(
+    r"(?i)(?<=&#64;)|(?<=&#58;)(?=//|[\w+&#;-]+&#58;)|(?<=\bwww)(?=\.)|(?<=&#35;)(?=\d)"
+)
 
 
 def code(text: str) -> str:

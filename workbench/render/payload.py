@@ -55,8 +55,12 @@ def pack(text: str, panes: Sequence[Pane], **settings: Any) -> bytes:
 
     described = []
     for position, pane in enumerate(panes):
-        about = {"name": pane.name, "colour": colour_of(position), "error": pane.error}
-        about |= {"notices": pane.notices, **pane.extras}  # type: ignore[arg-type]
+        about: dict[str, Any] = {
+            "name": pane.name,
+            "colour": colour_of(position),
+            "error": pane.error,
+        }
+        about |= {"notices": pane.notices, **pane.extras}
         if (encoding := pane.encoding) is not None:
             about |= _tokens(encoding, packed, text)
         described.append(about)

@@ -19,7 +19,7 @@ _STYLES = {
 
 
 def token_line(encoding: Encoding, colour: str, answers: Sequence[tuple[int, int]] = ()) -> Text:
-    """Each token's own bytes, with lost text in ⟦ ⟧ where it stood. « » enclose what carries loss."""
+    """Each token's own bytes. Lost text is in ⟦ ⟧, and what carries loss in « »."""
     source, line = encoding.text.encode(), Text()
     lost = encoding.lost.tolist()[::-1]
 

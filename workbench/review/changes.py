@@ -34,7 +34,10 @@ class Changes:
 def data_fingerprint(data: DataOptions) -> dict[str, str]:
     files = Dataset(data).source.files
     stats = {name: path.stat() for name, path in files.items()}
-    return {name: _hash(files[name].resolve(), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()}
+    return {
+        name: _hash(files[name].resolve(), s.st_size, s.st_mtime_ns, s.st_ctime_ns)
+        for name, s in stats.items()
+    }
 
 
 @lru_cache(maxsize=4096)
@@ -48,7 +51,9 @@ def changes_of(review: Review, load: Load = TokenizerConfig.load) -> Changes:
     for entry in config.tokenizers:
         try:
             if load(entry).fingerprint != review.header.tokenizers[entry.label]:
-                changes.tokenizers[entry.label] = f"{entry.label} has changed since the review began."
+                changes.tokenizers[entry.label] = (
+                    f"{entry.label} has changed since the review began."
+                )
                 changed.add(entry.label)
         except WorkbenchError as fault:
             changes.tokenizers[entry.label] = f"{entry.label} can't be checked. {fault}"
@@ -71,7 +76,9 @@ def _still_true(notes: list[Note], data: DataOptions) -> set[str]:
         for batch in Dataset(data).batches() if notes else ():
             noted = batch.take(np.flatnonzero(np.isin(batch.numbers, numbers)))
             for texts in noted.texts.values():
-                digests |= set(zip(noted.numbers.tolist(), map(digest_of, texts.to_pylist()), strict=True))
+                digests |= set(
+                    zip(noted.numbers.tolist(), map(digest_of, texts.to_pylist()), strict=True)
+                )
             if batch.numbers[-1] >= numbers.max():
                 break
     return {note.id for note in notes if (note.record, note.text_digest) in digests}
@@ -86,8 +93,16 @@ def failed_examples(review: Review) -> list[str]:
         talk = Conversation(*example.conversation) if example.conversation else None
         for label in labels:
             if then := example.tokens.get(label):
-                pane = pane_of(config.tokenizer(label), lambda e: load(e.model_dump_json()), talk or example.text, Frame(*example.frame), config.export.train_on)
+                pane = pane_of(
+                    config.tokenizer(label),
+                    lambda e: load(e.model_dump_json()),
+                    talk or example.text,
+                    Frame(*example.frame),
+                    config.export.train_on,
+                )
                 now = Tokens.of(pane)
                 if (now.ids, now.pieces, now.loss) != (then.ids, then.pieces, then.loss):
-                    failures.append(f"{example.title} (example {example.id}): {label} now gives other tokens.")
+                    failures.append(
+                        f"{example.title} (example {example.id}): {label} now gives other tokens."
+                    )
     return failures

@@ -34,7 +34,9 @@ def add_note(
         return review.add(Note, author=author, text=text, tokenizer=tokenizer)
     content = (place.text if shown is None else shown).encode()
     if span and not 0 <= span[0] <= span[1] <= len(content):
-        raise WorkbenchError(f"The span {span[0]}-{span[1]} is not in the text's {len(content):,} bytes.")
+        raise WorkbenchError(
+            f"The span {span[0]}-{span[1]} is not in the text's {len(content):,} bytes."
+        )
     return review.add(
         Note,
         author=author,
@@ -48,7 +50,9 @@ def add_note(
     )
 
 
-def pin_example(review: Review, author: str, about: str, place: Place, panes: Sequence[Pane]) -> Example:
+def pin_example(
+    review: Review, author: str, about: str, place: Place, panes: Sequence[Pane]
+) -> Example:
     """`panes` are the review's tokenizers on the text, with no fitted vocabulary."""
     if len(place.text) > MAX_EXAMPLE_CHARACTERS:
         raise WorkbenchError(

@@ -67,7 +67,9 @@ class Tokens(Options):
     def of(cls, pane: Pane) -> "Tokens":
         encoding = pane.encoding
         assert encoding is not None
-        arrays = {name: getattr(encoding, name) for name in ("ids", "starts", "ends", "kinds", "lost")}
+        arrays = {
+            name: getattr(encoding, name) for name in ("ids", "starts", "ends", "kinds", "lost")
+        }
         return cls.model_validate(
             {name: None if array is None else array.tolist() for name, array in arrays.items()}
             | {name: getattr(encoding, name) for name in ("text", "pieces", "drops_punctuation")}
@@ -76,17 +78,35 @@ class Tokens(Options):
 
     def model_post_init(self, _: Any) -> None:
         columns = self.ids or self.pieces, self.pieces, self.starts, self.ends, self.kinds
-        spans, size = [*zip(self.starts, self.ends, strict=True), *self.lost], len(self.text.encode())
+        spans, size = (
+            [*zip(self.starts, self.ends, strict=True), *self.lost],
+            len(self.text.encode()),
+        )
         is_inside = all(start <= end <= size for start, end in spans)
         if len(set(map(len, columns))) > 1 or not is_inside or self.starts != sorted(self.starts):
             raise ValueError("its tokens do not fit its text")
 
     def pane(self, name: str) -> Pane:
-        starts, ends, lost = (np.array(numbers, np.int64) for numbers in (self.starts, self.ends, self.lost))
+        starts, ends, lost = (
+            np.array(numbers, np.int64) for numbers in (self.starts, self.ends, self.lost)
+        )
         ids = None if self.ids is None else np.array(self.ids, np.int64)
         kinds, index = np.array(self.kinds, np.uint8), np.arange(len(starts))
-        encoding = Encoding(name, self.text, ids, starts, ends, kinds, self.pieces, index, lost.reshape(-1, 2), self.drops_punctuation)
-        return Pane(name, encoding, extras={"turns": self.turns, "loss": self.loss} if self.turns else {})
+        encoding = Encoding(
+            name,
+            self.text,
+            ids,
+            starts,
+            ends,
+            kinds,
+            self.pieces,
+            index,
+            lost.reshape(-1, 2),
+            self.drops_punctuation,
+        )
+        return Pane(
+            name, encoding, extras={"turns": self.turns, "loss": self.loss} if self.turns else {}
+        )
 
 
 class Example(Entry):

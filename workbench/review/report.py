@@ -15,7 +15,8 @@ def link_to(review: Review, note: Note) -> str:
     """What to put after the app's address."""
     pin = note.span and "{}-{}".format(*note.span)
     place = {"review": review.name, "record": note.record, "field": note.field, "pin": pin}
-    return f"{'review' * (note.record is None)}?{urlencode({k: v for k, v in place.items() if v is not None})}"
+    query = urlencode({name: value for name, value in place.items() if value is not None})
+    return f"review?{query}" if note.record is None else f"?{query}"
 
 
 def place_of(note: Note) -> str:
@@ -39,16 +40,25 @@ def as_json(review: Review, changes: Changes) -> dict[str, Any]:
         "changes": changes.sentences,
         "damaged": review.damaged,
         "notes": [
-            plain(note, resolved=note.id in resolved, stale=note.id in changes.stale, link=link_to(review, note))
+            plain(
+                note,
+                resolved=note.id in resolved,
+                stale=note.id in changes.stale,
+                link=link_to(review, note),
+            )
             for note in review.notes
         ],
         "examples": list(map(plain, review.examples)),
-        "verdicts": [plain(verdict, stale=verdict.id in changes.stale) for verdict in review.verdicts],
+        "verdicts": [
+            plain(verdict, stale=verdict.id in changes.stale) for verdict in review.verdicts
+        ],
         "decisions": list(map(plain, review.decisions)),
     }
 
 
-def add_review(document: Document, review: Review, changes: Changes, *, briefly: bool = False) -> None:
+def add_review(
+    document: Document, review: Review, changes: Changes, *, briefly: bool = False
+) -> None:
     header, resolved = review.header, review.resolved
     document.paragraph(f"{header.question}\nOpened by {header.signature}.".strip())
     if warnings := [*changes.sentences, *review.damaged]:
@@ -56,7 +66,10 @@ def add_review(document: Document, review: Review, changes: Changes, *, briefly:
     if not review.decisions:
         document.heading("No decision yet")
     for decision in review.decisions:
-        document.heading(f"{'Decision' if len(review.decisions) == 1 else 'One of several decisions'}: {decision.choice}")
+        document.heading(
+            f"{'Decision' if len(review.decisions) == 1 else 'One of several decisions'}: "
+            f"{decision.choice}"
+        )
         others = ", ".join(label for label in header.tokenizers if label != decision.choice)
         parts = {
             "Reasons": decision.reasons,
@@ -73,13 +86,16 @@ def add_review(document: Document, review: Review, changes: Changes, *, briefly:
         document.heading(f"Example. {example.title}")
         document.paragraph(f"Pinned by {example.signature}.")
         marks = [n for n in review.notes if n.text_digest == digest_of(example.text)]
-        document.tokens(next(iter(example.tokens.values())).text, example.panes, notes=marks_of(marks))
+        document.tokens(
+            next(iter(example.tokens.values())).text, example.panes, notes=marks_of(marks)
+        )
     document.heading(f"Notes ({len(review.notes):,})")
     document.table(
         [
             {
                 "id": note.id,
-                "state": ("resolved" if note.id in resolved else "open") + ", stale" * (note.id in changes.stale),
+                "state": ("resolved" if note.id in resolved else "open")
+                + ", stale" * (note.id in changes.stale),
                 "on": place_of(note),
                 "note": note.text,
                 "by": note.signature,
@@ -95,7 +111,12 @@ def add_review(document: Document, review: Review, changes: Changes, *, briefly:
 
 def verdict_rows(review: Review, changes: Changes) -> list[dict[str, Any]]:
     return [
-        {"tokenizer": v.tokenizer, "verdict": v.verdict + ", stale" * (v.id in changes.stale), "reason": v.reason, "by": v.signature}
+        {
+            "tokenizer": v.tokenizer,
+            "verdict": v.verdict + ", stale" * (v.id in changes.stale),
+            "reason": v.reason,
+            "by": v.signature,
+        }
         for v in sorted(review.verdicts, key=lambda verdict: verdict.tokenizer)
     ]
 
@@ -112,4 +133,8 @@ def signatures(review: Review) -> list[str]:
 
 def marks_of(notes: list[Note]) -> list[dict[str, Any]]:
     """For the token view."""
-    return [{"start": n.span[0], "end": n.span[1], "author": n.author, "text": n.text[:200]} for n in notes if n.span]
+    return [
+        {"start": n.span[0], "end": n.span[1], "author": n.author, "text": n.text[:200]}
+        for n in notes
+        if n.span
+    ]

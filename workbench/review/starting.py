@@ -14,7 +14,9 @@ def start(name: str, job: Compare, question: str, author: str) -> Review:
     require_new(name)
     config = job.config
     if config.data.source.startswith("hf:") and "@" not in config.data.source:
-        raise WorkbenchError("A dataset on the Hub can change unseen. Name its commit: hf:DATASET@COMMIT.")
+        raise WorkbenchError(
+            "A dataset on the Hub can change unseen. Name its commit: hf:DATASET@COMMIT."
+        )
     loaded = {entry.label: entry.load() for entry in config.tokenizers}
     entries = [_frozen(entry, loaded[entry.label], config) for entry in config.tokenizers]
     data = config.data if config.data.chat else config.data.but(fields=Dataset(config.data).fields)
@@ -22,8 +24,12 @@ def start(name: str, job: Compare, question: str, author: str) -> Review:
     before = data_fingerprint(data)
     comparison = job.run()
     if data_fingerprint(data) != before:
-        raise WorkbenchError("The data changed while it was being compared. Start again when it is at rest.")
-    libraries = tuple(sorted({name for tokenizer in loaded.values() for name in tokenizer.libraries}))
+        raise WorkbenchError(
+            "The data changed while it was being compared. Start again when it is at rest."
+        )
+    libraries = tuple(
+        sorted({name for tokenizer in loaded.values() for name in tokenizer.libraries})
+    )
     return Review.create(
         name,
         config,

@@ -50,7 +50,9 @@ def names() -> list[str]:
 
 def folder_of(name: str) -> Path:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-        raise WorkbenchError(f'"{name}" can\'t name a review. Use letters, digits, "-", "_" and ".".')
+        raise WorkbenchError(
+            f'"{name}" can\'t name a review. Use letters, digits, "-", "_" and ".".'
+        )
     return allowed(FOLDER / name)
 
 
@@ -58,13 +60,19 @@ class Review:
     def __init__(self, name: str) -> None:
         self.name, self.folder = name, folder_of(name)
         if not (self.folder / "review.json").is_file():
-            raise WorkbenchError(f'There is no review "{name}" in {FOLDER}/.{did_you_mean(name, names())}')
-        self.header = Header.parse(_read(self.folder / "review.json"), str(self.folder / "review.json"))
+            raise WorkbenchError(
+                f'There is no review "{name}" in {FOLDER}/.{did_you_mean(name, names())}'
+            )
+        self.header = Header.parse(
+            _read(self.folder / "review.json"), str(self.folder / "review.json")
+        )
 
     @cached_property
     def _found(self) -> list[Entry | str]:
         stats = ((file.path, file.stat(follow_symlinks=False)) for file in self._files())
-        return [_entry(os.path.abspath(path), stat.st_size, stat.st_mtime_ns) for path, stat in stats]
+        return [
+            _entry(os.path.abspath(path), stat.st_size, stat.st_mtime_ns) for path, stat in stats
+        ]
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -89,7 +97,11 @@ class Review:
         try:
             draft.mkdir(parents=True)
             (draft / FILE_NAME).write_bytes(stored.to_toml().encode())
-            evidence = {"version": FORMAT_VERSION, **comparison.data, "source": Path(stored.data.source).name}
+            evidence = {
+                "version": FORMAT_VERSION,
+                **comparison.data,
+                "source": Path(stored.data.source).name,
+            }
             (draft / "comparison.json").write_bytes(_as_text(evidence))
             (draft / "review.json").write_bytes(_as_text(described.model_dump(mode="json")))
             require_new(name)
@@ -103,7 +115,9 @@ class Review:
         entry = kind.parse(values, f"The {word}")
         for label in filter(None, [values.get("tokenizer"), values.get("choice")]):
             if label not in self.header.tokenizers:
-                raise WorkbenchError(f'"{label}" is not in this review. It has: {", ".join(self.header.tokenizers)}.')
+                raise WorkbenchError(
+                    f'"{label}" is not in this review. It has: {", ".join(self.header.tokenizers)}.'
+                )
         folder = allowed(self.folder / "entries")
         folder.mkdir(exist_ok=True)
         draft = folder / f".{entry.id}"
@@ -122,7 +136,9 @@ class Review:
         with library_faults(f"{path} can't be read"):
             stored = Config.from_toml(path.read_text(encoding="utf-8-sig"), str(path))
         if _digest(stored) != self.header.config_digest:
-            raise WorkbenchError(f"{path} was edited after the review began. Restore it, or start a new review.")
+            raise WorkbenchError(
+                f"{path} was edited after the review began. Restore it, or start a new review."
+            )
         return stored.relative_to(path.parent)
 
     @cached_property
@@ -166,8 +182,14 @@ class Review:
         """The one to act on."""
         choices = {decision.choice for decision in self.decisions}
         if len(choices) != 1:
-            how = f"conflicting decisions, for {' and '.join(sorted(choices))}" if choices else "no decision yet"
-            raise WorkbenchError(f"The review {self.name} has {how}. Record one with: workbench review decide")
+            how = (
+                f"conflicting decisions, for {' and '.join(sorted(choices))}"
+                if choices
+                else "no decision yet"
+            )
+            raise WorkbenchError(
+                f"The review {self.name} has {how}. Record one with: workbench review decide"
+            )
         return self.decisions[-1]
 
 
@@ -179,7 +201,11 @@ def require_new(name: str) -> None:
 def _from_a_review(path: str) -> str:
     """What is in the workspace is named from the review's folder, so that a clone finds it."""
     full = Path(absolute(path))
-    return f"../../{full.relative_to(Path.cwd()).as_posix()}" if full.is_relative_to(Path.cwd()) else str(full)
+    return (
+        f"../../{full.relative_to(Path.cwd()).as_posix()}"
+        if full.is_relative_to(Path.cwd())
+        else str(full)
+    )
 
 
 def _digest(config: Config) -> str:

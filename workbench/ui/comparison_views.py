@@ -24,24 +24,44 @@ def summary(comparison: Comparison) -> None:
 
 
 def details(comparison: Comparison) -> None:
-    views: dict[str, Callable[[Comparison], None]] = {"Health": health, "Metrics": _metrics, "Lengths and cost": _lengths}
+    views: dict[str, Callable[[Comparison], None]] = {
+        "Health": health,
+        "Metrics": _metrics,
+        "Lengths and cost": _lengths,
+    }
     views |= {"Slices": _slices} if comparison.data["slices"] else {}
     views |= {"Records": records}
     views |= {"Words": _words, "Agreement": _pairs} if comparison.data["pairs"] else {}
-    for tab, view in zip(st.tabs(list(views), key="comparison tab", on_change="rerun"), views.values(), strict=True):
+    for tab, view in zip(
+        st.tabs(list(views), key="comparison tab", on_change="rerun"), views.values(), strict=True
+    ):
         if tab.open:
             with tab:
                 view(comparison)
 
 
 def health(comparison: Comparison, *, only_failures: bool = False) -> None:
-    found = [pair for pair in tables.problems(comparison) if pair[1]["level"] == "fail" or not only_failures]
+    found = [
+        pair
+        for pair in tables.problems(comparison)
+        if pair[1]["level"] == "fail" or not only_failures
+    ]
     if not found:
-        st.success("No check fails." if only_failures else "Every check passes.", icon=":material/check:")
+        st.success(
+            "No check fails." if only_failures else "Every check passes.", icon=":material/check:"
+        )
     for name, finding in found:
         check = finding["check"]
-        scope = f", on {comparison.scope}" if check == "round_trip" and comparison.data["sample"] is not None else ""
-        amount = f"{finding['count']:,} in {finding['records']:,} records{scope}. " if finding["records"] else ""
+        scope = (
+            f", on {comparison.scope}"
+            if check == "round_trip" and comparison.data["sample"] is not None
+            else ""
+        )
+        amount = (
+            f"{finding['count']:,} in {finding['records']:,} records{scope}. "
+            if finding["records"]
+            else ""
+        )
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
                 f"{_BADGES[finding['level']]} **{plain(name)}**: {CHECKS[check].lower()}  \n"
@@ -50,17 +70,32 @@ def health(comparison: Comparison, *, only_failures: bool = False) -> None:
             )
             if finding["examples"]:
                 arguments = finding["examples"], f"the worst for {CHECKS[check].lower()}"
-                st.button("Inspect", on_click=state.inspect, args=arguments, kwargs={"seek": (name, check, tuple(finding["causes"]))}, key=f"inspect {check} {name}")
+                st.button(
+                    "Inspect",
+                    on_click=state.inspect,
+                    args=arguments,
+                    kwargs={"seek": (name, check, tuple(finding["causes"]))},
+                    key=f"inspect {check} {name}",
+                )
     if not only_failures:
         table(tables.health_grid(comparison), "health checks")
 
 
 def _defined(metrics: Sequence[str]) -> dict[str, Any]:
-    return {tables.title(m): st.column_config.TextColumn(help=DEFINITIONS[m]) for m in metrics if m in DEFINITIONS}
+    return {
+        tables.title(m): st.column_config.TextColumn(help=DEFINITIONS[m])
+        for m in metrics
+        if m in DEFINITIONS
+    }
 
 
 def _metric_table(comparison: Comparison, metrics: Sequence[str], name: str) -> None:
-    table(tables.metric_rows(comparison, metrics), name, download=comparison.summary, column_config=_defined(metrics))
+    table(
+        tables.metric_rows(comparison, metrics),
+        name,
+        download=comparison.summary,
+        column_config=_defined(metrics),
+    )
 
 
 def _metrics(comparison: Comparison) -> None:
@@ -72,7 +107,11 @@ def _metrics(comparison: Comparison) -> None:
     st.altair_chart(charts.kinds(comparison))
     _scope(comparison, "Continued words")
     with st.expander("What each figure means"):
-        st.markdown("\n".join(f"- **{tables.title(name)}**: {plain(text)}" for name, text in DEFINITIONS.items()))
+        st.markdown(
+            "\n".join(
+                f"- **{tables.title(name)}**: {plain(text)}" for name, text in DEFINITIONS.items()
+            )
+        )
 
 
 def _scope(comparison: Comparison, what: str) -> None:
@@ -81,7 +120,11 @@ def _scope(comparison: Comparison, what: str) -> None:
     elif comparison.data["sample"] is not None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(f"{what} are from {comparison.scope}.", width="content")
-            st.button("Use every record", on_click=lambda: state.change("compare", full=True), type="tertiary")
+            st.button(
+                "Use every record",
+                on_click=lambda: state.change("compare", full=True),
+                type="tertiary",
+            )
 
 
 def _lengths(comparison: Comparison) -> None:
@@ -99,7 +142,9 @@ def _lengths(comparison: Comparison) -> None:
             format_func="{:,}".format,
         )
     with right:
-        widgets.form(options, ["width"], lambda **values: state.change("compare", **values), "embedding")
+        widgets.form(
+            options, ["width"], lambda **values: state.change("compare", **values), "embedding"
+        )
     _metric_table(comparison, tables.AT_CONTEXT, "lengths")
     st.altair_chart(charts.lengths(comparison))
     _metric_table(comparison, tables.COST, "cost")
@@ -112,7 +157,15 @@ def _slices(comparison: Comparison) -> None:
     metrics = list(dict.fromkeys([usual_metric(comparison), *present]))
     metric = st.selectbox("Figure", metrics, format_func=tables.title, width=280)
     st.caption(plain(f"{DEFINITIONS.get(metric, '')} Click a slice to open its records."))
-    if (row := table(tables.slice_rows(comparison, metric), "slices", selectable=True, download=comparison.slices, height=250)) is not None:
+    if (
+        row := table(
+            tables.slice_rows(comparison, metric),
+            "slices",
+            selectable=True,
+            download=comparison.slices,
+            height=250,
+        )
+    ) is not None:
         label, corpus = list(comparison.data["slices"].items())[row]
         _open(corpus["examples"], f"{comparison.data['by']} = {label}")
     st.altair_chart(charts.slice_map(comparison, metric))
@@ -122,13 +175,19 @@ def _slices(comparison: Comparison) -> None:
 
 def records(comparison: Comparison, most: int | None = None) -> None:
     names = [own["name"] for own in comparison.tokenizers]
-    orders = {
+    orders: dict[str, Callable[[Any], float]] = {
         "disagreement": lambda facts: facts["disagreement"],
         "extra tokens": lambda facts: max(facts["tokens"]) - facts["tokens"][0],
         "bytes lost": lambda facts: max(facts["lost_bytes"]),
     }
-    order = "disagreement" if most else st.segmented_control("Sort by", list(orders), default="disagreement", required=True)
-    ranked = sorted(comparison.data["worst_records"], key=orders[order], reverse=True)[: most or 300]
+    order = (
+        "disagreement"
+        if most
+        else st.segmented_control("Sort by", list(orders), default="disagreement", required=True)
+    )
+    ranked = sorted(comparison.data["worst_records"], key=orders[order], reverse=True)[
+        : most or 300
+    ]
     rows = [
         {"record": facts["number"], **{name: measure(facts) for name, measure in orders.items()}}
         | ({"slice": facts["label"]} if comparison.data["by"] else {})
@@ -136,10 +195,18 @@ def records(comparison: Comparison, most: int | None = None) -> None:
         for facts in ranked
     ]
     st.caption("Click a record to open it.")
-    percent = {"disagreement": st.column_config.NumberColumn(format="percent", help="The share of boundaries that not all have.")}
-    if (row := table(rows, f"records by {order}", selectable=True, column_config=percent)) is not None:
+    percent = {
+        "disagreement": st.column_config.NumberColumn(
+            format="percent", help="The share of boundaries that not all have."
+        )
+    }
+    if (
+        row := table(rows, f"records by {order}", selectable=True, column_config=percent)
+    ) is not None:
         loser = names[ranked[row]["lost_bytes"].index(max(ranked[row]["lost_bytes"]))]
-        seek = (loser, "round_trip", ()) if order == "bytes lost" else (names[0], "disagreement", ())
+        seek = (
+            (loser, "round_trip", ()) if order == "bytes lost" else (names[0], "disagreement", ())
+        )
         _open([facts["number"] for facts in ranked], f"the worst by {order}", at=row, seek=seek)
     if not most:
         _scope(comparison, "These records")
@@ -147,8 +214,12 @@ def records(comparison: Comparison, most: int | None = None) -> None:
 
 def _words(comparison: Comparison) -> None:
     names = [own["name"] for own in comparison.tokenizers]
-    position = names.index(st.selectbox("The words that cost most against the baseline, for", names[1:], width=380))
-    if (row := table(tables.word_rows(comparison, position), "costly words", selectable=True)) is not None:
+    position = names.index(
+        st.selectbox("The words that cost most against the baseline, for", names[1:], width=380)
+    )
+    if (
+        row := table(tables.word_rows(comparison, position), "costly words", selectable=True)
+    ) is not None:
         record, start, end = comparison.tokenizers[position]["costly_words"][row]["place"]
         _open([record], "the word's first place", pin=(start, end))
     _scope(comparison, "Words")
@@ -158,7 +229,12 @@ def _pairs(comparison: Comparison) -> None:
     from workbench.comparison import charts
 
     st.altair_chart(charts.agreement(comparison))
-    row = table(tables.pair_rows(comparison), "pairs", selectable=True, column_config=_defined(["agreement", "overlap"]))
+    row = table(
+        tables.pair_rows(comparison),
+        "pairs",
+        selectable=True,
+        column_config=_defined(["agreement", "overlap"]),
+    )
     if row is not None and (first := comparison.data["pairs"][row].get("first_difference")):
         _open([first["record"]], "the first difference", pin=tuple(first["span"]))
     _scope(comparison, "Boundaries")

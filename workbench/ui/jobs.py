@@ -1,4 +1,4 @@
-"""Long work is the command line in a process of its own: it can be cancelled, and outlives a reload."""
+"""Long work is the command line in its own process: it can be cancelled, and outlives a reload."""
 
 import json
 import subprocess
@@ -72,7 +72,9 @@ class Job:
         _jobs.pop(self.key, None)
 
 
-def start(arguments: list[str], title: str, config: Config | None = None, key: str = "", kind: str = "") -> Job:
+def start(
+    arguments: list[str], title: str, config: Config | None = None, key: str = "", kind: str = ""
+) -> Job:
     """A job under the same key that is still running is that job."""
     kind = kind or arguments[0]
     key = key or f"{kind} {title}"

@@ -7,16 +7,8 @@ from typing import Any
 import streamlit as st
 
 from workbench.ui import sidebar, state, widgets
+from workbench.ui.pages import PAGES
 
-_PAGES = {
-    "inspect": "search",
-    "data": "table",
-    "compare": "bar_chart",
-    "review": "forum",
-    "train": "model_training",
-    "export": "output",
-    "bundles": "inventory_2",
-}
 _STYLE = """<style>
 .stMainBlockContainer { padding: 4rem 2rem 2rem; }
 [data-testid="stSidebarHeader"] { height: 2.5rem; margin-bottom: 0; }
@@ -27,7 +19,7 @@ _STYLE = """<style>
 def main() -> None:
     st.set_page_config("Tokenizer Workbench", "🧩", layout="wide", initial_sidebar_state=290)
     state.restore()
-    current = st.navigation([page(name) for name in _PAGES], position="top")
+    current = st.navigation([page(name) for name in PAGES], position="top")
     if wanted := st.session_state.pop("next page", None):
         st.switch_page(page(wanted))
     st.html(_STYLE)
@@ -40,7 +32,7 @@ def main() -> None:
 
 
 def page(name: str) -> Any:
-    icon = f":material/{_PAGES[name]}:"
+    icon = f":material/{PAGES[name]}:"
     return st.Page(
         _drawer(name), title=name.title(), icon=icon, url_path=name, default=name == "inspect"
     )

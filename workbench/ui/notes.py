@@ -29,21 +29,37 @@ def author_box() -> None:
 def notes_on(review: Review, place: Place) -> list[Note]:
     """By the text, so that no note is drawn on bytes that it was not written about."""
     digest = digest_of(place.text)
-    return [note for note in review.notes if (note.record, note.text_digest) == (place.record, digest)]
+    return [
+        note for note in review.notes if (note.record, note.text_digest) == (place.record, digest)
+    ]
 
 
-def show(review: Review, notes: Sequence[Note], stale: Collection[str] = (), key: str = "notes") -> None:
+def show(
+    review: Review, notes: Sequence[Note], stale: Collection[str] = (), key: str = "notes"
+) -> None:
     resolved, pages = review.resolved, -(-len(notes) // _A_PAGE)
     page = st.pagination(pages, key=f"{key} page {pages}") if pages > 1 else 1
     for note in notes[(page - 1) * _A_PAGE : page * _A_PAGE]:
-        badges = " :green-badge[resolved]" * (note.id in resolved) + " :orange-badge[stale]" * (note.id in stale)
+        badges = " :green-badge[resolved]" * (note.id in resolved) + " :orange-badge[stale]" * (
+            note.id in stale
+        )
         about = "  ·  ".join(filter(None, [note.signature, place_of(note)]))
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"{plain(note.text)}  \n:small[{plain(' '.join(about.split()))}]{badges}", width="stretch")
+            st.markdown(
+                f"{plain(note.text)}  \n:small[{plain(' '.join(about.split()))}]{badges}",
+                width="stretch",
+            )
             if note.record is not None:
                 st.button("Show", on_click=_go_to, args=(note,), key=f"{key} show {note.id}")
             is_open = note.id not in resolved
-            widgets.button("Resolve" if is_open else "Reopen", _resolve, review, note, is_open, key=f"{key} resolve {note.id}")
+            widgets.button(
+                "Resolve" if is_open else "Reopen",
+                _resolve,
+                review,
+                note,
+                is_open,
+                key=f"{key} resolve {note.id}",
+            )
 
 
 def _go_to(note: Note) -> None:
@@ -60,14 +76,20 @@ def _resolve(review: Review, note: Note, is_resolved: bool) -> None:
 def writing(review: Review, place: Place, shown: str) -> None:
     pin = state.view().pin
     with st.container(border=True):
-        about = f"the pinned bytes {pin[0]}–{pin[1]}" if pin else "this text (click a token to narrow it)"
+        about = (
+            f"the pinned bytes {pin[0]}–{pin[1]}"
+            if pin
+            else "this text (click a token to narrow it)"
+        )
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.text_input(plain(f"Note on {about}, in the review {review.name}"), key="note text")
             st.selectbox("About", [_ALL, *review.header.tokenizers], key="note about", width=200)
             author_box()
         with st.container(horizontal=True):
             widgets.button("Add the note", _add, review, place, shown, where="note", type="primary")
-            widgets.button("Pin as an example", _pin, review, place, where="note", icon=":material/keep:")
+            widgets.button(
+                "Pin as an example", _pin, review, place, where="note", icon=":material/keep:"
+            )
         widgets.show_refusal("note")
         if said := st.session_state.pop("note outcome", None):
             st.caption(said)
@@ -78,14 +100,19 @@ def _add(review: Review, place: Place, shown: str) -> None:
     about, text = st.session_state["note about"], st.session_state["note text"]
     if not text.strip():
         raise WorkbenchError("Write the note first.")
-    add_note(review, author(), text, place, state.view().pin, None if about == _ALL else about, shown)
+    add_note(
+        review, author(), text, place, state.view().pin, None if about == _ALL else about, shown
+    )
     st.session_state["note text"] = ""
 
 
 def _pin(review: Review, place: Place) -> None:
     panes = [calls.pane(entry, None, place) for entry in review.config.tokenizers]
     pin_example(review, author(), st.session_state["note text"], place, panes)
-    st.session_state["note text"], st.session_state["note outcome"] = "", "Pinned, with each tokenizer's tokens."
+    st.session_state["note text"], st.session_state["note outcome"] = (
+        "",
+        "Pinned, with each tokenizer's tokens.",
+    )
 
 
 def keep_up(name: str) -> None:

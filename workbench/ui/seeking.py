@@ -9,15 +9,27 @@ from workbench.tokens import Kind
 from workbench.tokens.alignment import disagreements
 
 
-def span_of(panes: Sequence[Pane], name: str, check: str, causes: Sequence[str] = ()) -> tuple[int, int] | None:
+def span_of(
+    panes: Sequence[Pane], name: str, check: str, causes: Sequence[str] = ()
+) -> tuple[int, int] | None:
     encoding = next((pane.encoding for pane in panes if pane.name == name), None)
     if encoding is None:
         return None
     tokens, content = np.stack([encoding.starts, encoding.ends], axis=1), encoding.text.encode()
     unknown = tokens[encoding.kinds == Kind.UNKNOWN]
-    spelled = [(at, at + len(cause.encode())) for cause in causes if (at := content.find(cause.encode())) >= 0]
+    spelled = [
+        (at, at + len(cause.encode()))
+        for cause in causes
+        if (at := content.find(cause.encode())) >= 0
+    ]
     if check == "disagreement":
-        spans = disagreements([p.encoding for p in panes if p.encoding is not None and p.encoding.text == encoding.text]).tolist()
+        spans = disagreements(
+            [
+                p.encoding
+                for p in panes
+                if p.encoding is not None and p.encoding.text == encoding.text
+            ]
+        ).tolist()
         spans.sort(key=lambda span: span[0] - span[1])
     elif check in ("special_strings", "control_ids"):
         spans = sorted(spelled)

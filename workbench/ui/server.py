@@ -9,12 +9,14 @@ import tomllib
 import webbrowser
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from workbench.confinement import confine_to
 from workbench.errors import UsageError, WorkbenchError
 from workbench.ui import worker
+from workbench.ui.pages import PAGES
 
 _SETTINGS = Path(__file__).with_name("streamlit.toml")
 TOKEN_VARIABLE = "WORKBENCH_TOKEN"
@@ -87,8 +89,27 @@ def app_arguments(
             jobs.stop_all()
 
     from starlette.middleware import Middleware
+    from starlette.routing import Route
 
-    return {"script_path": _draw, "middleware": [Middleware(Gate, access)], "lifespan": lifespan}
+    routes = [Route(f"/{page}", _front_page) for page in PAGES]
+    return {
+        "script_path": _draw,
+        "middleware": [Middleware(Gate, access)],
+        "routes": routes,
+        "lifespan": lifespan,
+    }
+
+
+def _front_page(_: Any) -> Any:
+    """Streamlit's own, told where its server is. Or it would first ask below the page's path."""
+    from starlette.responses import HTMLResponse
+
+    page = (files("streamlit") / "static" / "index.html").read_text(encoding="utf-8")
+    told = (
+        '<head><script>window.__streamlit = {BACKEND_BASE_URL: new URL(".", '
+        "location).href}</script>"
+    )
+    return HTMLResponse(page.replace("<head>", told, 1), headers={"Cache-Control": "no-cache"})
 
 
 def _draw() -> None:
@@ -102,9 +123,14 @@ def _check_free(host: str, port: int | None) -> None:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port or 0), family=family).close()
     except OSError as fault:
+        why = (
+            "no such address"
+            if isinstance(fault, socket.gaierror)
+            else os.strerror(fault.errno or 0)
+        )
         raise WorkbenchError(
             f"The app can't listen on {host}{f' port {port}' if port else ''}: "
-            f"{os.strerror(fault.errno) if (fault.errno or 0) > 0 else 'no such address'}. "
+            f"{why}. "
             "Choose another --port or --host."
         ) from fault
 

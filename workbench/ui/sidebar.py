@@ -32,7 +32,7 @@ _NOT_DATA = ("README.md", "CHANGELOG.md", "requirements.txt", "requirements-dev.
 def show() -> None:
     with st.sidebar:
         _data()
-        st.markdown("**Tokenizers**")
+        st.markdown(":small[Tokenizers]")
         with st.container(gap="xsmall"):
             for position, entry in enumerate(state.config().tokenizers):
                 _tokenizer(position, entry)
@@ -48,7 +48,7 @@ def _data() -> None:
     ]
     widgets.control(
         st.selectbox,
-        "**Data**",
+        "Data",
         source,
         lambda entered: state.open_source(entered.strip()),
         key="source",
@@ -62,11 +62,12 @@ def _data() -> None:
 
 def _tokenizer(position: int, entry: TokenizerConfig) -> None:
     dot = f':color[●]{{foreground="{colour_of(position)}"}}'
-    box = st.expander(f"{dot} {plain(entry.label)}", key=f"tokenizer {position}", on_change="rerun")
+    key, change = f"tokenizer {position}", partial(_change, position)
+    is_open = st.session_state.get(key, False)  # or a new name would fold it
+    box = st.expander(f"{dot} {plain(entry.label)}", is_open, key=key, on_change="rerun")
     if not box.open:
         return
     with box:
-        key, change = f"tokenizer {position}", partial(_change, position)
         with st.container(horizontal=True, gap="xsmall"):
             widgets.button(
                 "Remove", _remove, position, key=f"{key} remove", icon=":material/close:"

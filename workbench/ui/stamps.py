@@ -25,7 +25,7 @@ def tokenizer_stamp(entry: TokenizerConfig) -> Stamp:
 def _stamp(name: str) -> Stamp:
     path, stamps = Path(os.path.expanduser(name)), []
     with suppress(OSError, ValueError):
-        inside = path.iterdir() if path.is_dir() else glob.iglob(str(path))  # noqa: PTH207
-        for file in [path] if path.is_file() else map(Path, islice(inside, _MOST_FILES)):
+        inside = path.iterdir() if path.is_dir() else map(Path, glob.iglob(str(path)))  # noqa: PTH207
+        for file in [path] if path.is_file() else islice(inside, _MOST_FILES):
             stamps.append((file.name, file.stat().st_size, file.stat().st_mtime_ns))
     return tuple(sorted(stamps))

@@ -1,4 +1,4 @@
-"""One browser tab's config and view. The address holds both, so a reload or a link restores them."""
+"""One tab's config and view. The address holds both, so a reload or a link restores them."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -94,7 +94,12 @@ def go_to_page(name: str) -> None:
 
 
 def inspect(
-    records: Sequence[int], listed_as: str, pin: tuple[int, int] | None = None, at: int = 0, seek: tuple[str, str, tuple[str, ...]] | None = None) -> None:
+    records: Sequence[int],
+    listed_as: str,
+    pin: tuple[int, int] | None = None,
+    at: int = 0,
+    seek: tuple[str, str, tuple[str, ...]] | None = None,
+) -> None:
     """Open Inspect on one of some records, to step through them."""
     if records:
         view().listed, view().listed_as = tuple(records), listed_as
@@ -160,8 +165,12 @@ def _restore_view() -> None:
 def write_address() -> None:
     current, chosen = view(), config()
     is_plain = False
-    with suppress(WorkbenchError):  # the workspace's file may be edited, so it can't stand for a link
-        is_plain = bool(current.review or not Path(FILE_NAME).is_file()) and chosen == _implied(current.review)
+    with suppress(
+        WorkbenchError
+    ):  # the workspace's file may be edited, so it can't stand for a link
+        is_plain = bool(current.review or not Path(FILE_NAME).is_file()) and chosen == _implied(
+            current.review
+        )
     is_short = current.typed is not None and len(current.typed) <= _LONGEST_TEXT_IN_ADDRESS
     values = {
         "record": str(current.record) if current.record else None,

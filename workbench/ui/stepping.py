@@ -85,9 +85,19 @@ def show(overview: Overview, field: str) -> None:
             icon=":material/chevron_right:",
             icon_position="right",
         )
-        st.caption(plain(_extent(overview)), width="content")
+        st.caption(
+            plain(_extent(overview)),
+            width="content",
+            help=plain(view.listed_as) if view.listed else None,
+        )
         if view.listed:
-            st.button("Show all", on_click=setattr, args=(view, "listed", ()), type="tertiary")
+            st.button(
+                "All",
+                on_click=_unlist,
+                help="Step through all records again",
+                icon=":material/close:",
+                type="tertiary",
+            )
         st.space("stretch")
         widgets.control(
             st.selectbox,
@@ -96,7 +106,7 @@ def show(overview: Overview, field: str) -> None:
             lambda chosen: _show_field(chosen, overview),
             key="shown field",
             options=overview.text_paths,
-            width=170,
+            width=150,
             label_visibility="collapsed",
             icon=":material/notes:",
         )
@@ -107,7 +117,7 @@ def show(overview: Overview, field: str) -> None:
             args=(0,),
             placeholder="Search the records",
             icon=":material/search:",
-            width=190,
+            width=180,
             label_visibility="collapsed",
         )
         if st.session_state["record search"]:
@@ -119,7 +129,7 @@ def show(overview: Overview, field: str) -> None:
 def _extent(overview: Overview) -> str:
     view = state.view()
     if view.record in view.listed:
-        return f"{view.listed.index(view.record) + 1} of {len(view.listed):,} in {view.listed_as}"
+        return f"{view.listed.index(view.record) + 1} of {len(view.listed):,} listed"
     if overview.passing is None:
         return ""
     if overview.records in (None, overview.passing):
@@ -129,6 +139,10 @@ def _extent(overview: Overview) -> str:
 
 def _wish(*wish: Any) -> None:
     st.session_state[_WISH] = wish
+
+
+def _unlist() -> None:
+    state.view().listed, state.view().seek = (), None
 
 
 def _step(direction: int) -> None:

@@ -7,7 +7,9 @@ import streamlit as st
 from workbench.render.spreadsheet import as_csv
 
 
-def table(rows: Any, name: str, *, selectable: bool = False, download: Any = None, **settings: Any) -> int | None:
+def table(
+    rows: Any, name: str, *, selectable: bool = False, download: Any = None, **settings: Any
+) -> int | None:
     """Returns the row that was clicked, if any. `download` is a fuller table for the CSV."""
     import pandas as pd
 
@@ -15,7 +17,11 @@ def table(rows: Any, name: str, *, selectable: bool = False, download: Any = Non
     if frame.empty:
         st.caption("Nothing to list.")
         return None
-    choosing = {"on_select": "rerun", "selection_mode": "single-cell", "key": f"table {name}"}
+    choosing: dict[str, Any] = {
+        "on_select": "rerun",
+        "selection_mode": "single-cell",
+        "key": f"table {name}",
+    }
     with st.container(gap=None):
         shown = st.dataframe(
             frame, hide_index=True, placeholder="", **(choosing if selectable else {}), **settings
@@ -30,5 +36,5 @@ def table(rows: Any, name: str, *, selectable: bool = False, download: Any = Non
             type="tertiary",
             icon=":material/download:",
         )
-    cells = shown.selection.cells if selectable else []  # type: ignore[union-attr]
+    cells = shown.selection.cells if selectable else []
     return int(cells[0][0]) if cells and cells[0][0] < len(frame) else None

@@ -17,10 +17,10 @@ from workbench.comparison.running import Compare
 from workbench.config import Config
 from workbench.data import DataOptions, Dataset
 from workbench.data.conversations import Conversation
-from workbench.review.changes import Changes, changes_of
-from workbench.review.store import Review
 from workbench.errors import WorkbenchError
 from workbench.render.payload import Pane
+from workbench.review.changes import Changes, changes_of
+from workbench.review.store import Review
 from workbench.ui.stamps import data_stamp, tokenizer_stamp
 
 _FIT_BYTES = 1 << 19
@@ -92,7 +92,13 @@ def load(entry: TokenizerConfig, data: DataOptions | None) -> None:
     loaded(entry, data)
 
 
-def encode(entry: TokenizerConfig, data: DataOptions | None, content: str | Conversation, frame: Frame, train_on: str) -> Pane:
+def encode(
+    entry: TokenizerConfig,
+    data: DataOptions | None,
+    content: str | Conversation,
+    frame: Frame,
+    train_on: str,
+) -> Pane:
     pane = pane_of(entry, lambda own: loaded(own, data).tokenizer, content, frame, train_on)
     pane.notices += loaded(entry, data).notices
     return pane

@@ -131,7 +131,7 @@ def _widget_for(
         shown = next(name for name, choice in choices.items() if choice == value)
         return st.selectbox, shown, choices.get, {"options": list(choices)}
     if kind in (int, float):
-        settings = {"value": None, "placeholder": "not set"} if is_optional else {}
+        settings: dict[str, Any] = {"value": None, "placeholder": "not set"} if is_optional else {}
         return st.number_input, value, as_entered, settings | {"step": 1 if kind is int else 0.01}
     if get_origin(kind) is tuple:
         settings = {"options": list(value or ()), "accept_new_options": True, "select_all": False}

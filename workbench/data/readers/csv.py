@@ -5,6 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import Literal
 
 from workbench.data.blocks import MAX_RECORD_BYTES, Block, loaded
 from workbench.data.readers.file import NOT_UTF8, File, is_utf8
@@ -109,7 +110,7 @@ def _parse(lines: Iterable[str], separator: str, quotes: bool, before: int = 0) 
             taken.append(line)
             yield line
 
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=separator, quoting=quoting, strict=True):

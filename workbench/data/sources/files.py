@@ -55,7 +55,7 @@ class Files(Source):
             return self._data_among([file for file in path.rglob("*") if file.is_file()], path)
         if path.exists():
             raise WorkbenchError(f"{source} is a pipe or a device. Save it as a file first.")
-        matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        matches = [allowed(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
         if not matches:
             beside = [file.name for file in path.parent.glob("*")] if path.parent.is_dir() else []
             raise WorkbenchError(
@@ -67,7 +67,7 @@ class Files(Source):
 
     def _data_among(self, paths: list[Path], root: Path) -> dict[str, Path]:
         named = sorted((path.relative_to(root).as_posix(), path) for path in paths)
-        visible = {name: path for name, path in named if not re.search(r"(^|/)\.", name)}
+        visible = {name: path for name, path in named if not re.search(r"(^|/)\.[^./]", name)}
         files = {
             name: allowed(path)
             for name, path in visible.items()

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from workbench.data.sources.tensorflow_stand_in import STAND_IN
 from workbench.errors import WorkbenchError, did_you_mean, import_extra, library_faults
 from workbench.progress import OnProgress, Progress, quietly, size
 
@@ -97,6 +98,10 @@ def prepare(name: str, on_progress: OnProgress = quietly) -> None:
     builder, finished = _builder(name), threading.Event()
     watcher = threading.Thread(target=_watch, args=(builder, finished, on_progress), daemon=True)
     watcher.start()
+    if not find_spec("tensorflow"):
+        from tensorflow_datasets.core.download import extractor
+
+        extractor.tf = STAND_IN
     with library_faults(f"tfds:{name} can't be downloaded and built"):
         try:
             # TFDS writes its usual TFRecord only with TensorFlow.
@@ -141,9 +146,7 @@ def _builder(name: str) -> Any:
     with library_faults(f"tfds:{name} can't be opened"):
         builder_class = tfds.builder_cls(dataset)
         source = Path(builder_class.code_path).read_text(encoding="utf-8")
-        if re.search(
-            r"\btf\.(io|data|compat)\.|iter_archive", source
-        ):  # say so before the download, not after
+        if re.search(r"\btf\.(io|data|compat)\.", source):  # say so before the download, not after
             _need_tensorflow(name)
         _, arguments = tfds.core.naming.parse_builder_name_kwargs(name)
         return builder_class(data_dir=data_folder(), **arguments)

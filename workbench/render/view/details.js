@@ -34,6 +34,7 @@ function drawDetails(model, focus, isPinned) {
     fact("bytes", `${start}–${end}`),
     fact("characters", `${source.charactersBefore(low)}–${source.charactersBefore(high)}`),
     fact("hex", (bytes.join(" ") || "none") + more(end - start > MOST_BYTES)),
+    focus.token !== undefined && pane.lost.within(start, end).length ? '<span class="error">has lost text</span>' : "",
     isPinned ? '<span class="pin">pinned</span>' : "",
   );
   const characters = [...source.slice(...source.widened(low, Math.min(high, low + 4 * MOST_CHARACTERS + 1)))];

@@ -13,8 +13,9 @@ class View {
     parent.append(this.root);
     [this.toolbar, this.details, this.body] = this.root.children;
     this.toolbar.onclick = (event) => this.press(event.target.closest("button"));
-    this.body.onpointerover = (event) => this.hover(this.focusAt(event.target));
-    this.body.onpointerleave = () => this.hover(null);
+    // Not on pointerover: a view that opens under a resting pointer must go on showing its pin.
+    this.body.onpointermove = (event) => event.target !== this.under && this.hover(this.focusAt((this.under = event.target)));
+    this.body.onpointerleave = () => this.hover((this.under = null));
     this.body.onmousedown = (event) => event.shiftKey && event.preventDefault();
     this.body.onclick = (event) => this.pin(this.focusAt(event.target), event.shiftKey);
     this.body.onkeydown = (event) => this.key(event);

@@ -46,7 +46,8 @@ def show() -> None:
     facts = manifest.tokenizer
     st.markdown(
         plain(
-            f"{manifest.tokens:,} tokens by {facts.name} (vocabulary of {facts.vocab_size:,}), as {manifest.format}."
+            f"{manifest.tokens:,} tokens by {facts.name} (vocabulary of "
+            f"{facts.vocab_size:,}), as {manifest.format}."
         )
     )
     for run in manifest.inputs:

@@ -35,7 +35,14 @@ def show() -> None:
         add_comparison(document := Html(f"Tokenizers on {config.data.source}"), comparison)
         return str(document)
 
-    st.download_button("Download as one page", page, "comparison.html", "text/html", on_click="ignore", icon=":material/download:")
+    st.download_button(
+        "Download as one page",
+        page,
+        "comparison.html",
+        "text/html",
+        on_click="ignore",
+        icon=":material/download:",
+    )
 
 
 def _options(config: Config) -> None:
@@ -49,15 +56,34 @@ def _options(config: Config) -> None:
             state.change("compare", **cleared | {name: None if field == _NONE else field})
 
         current = getattr(options, name) or _NONE
-        widgets.control(st.selectbox, label, current, apply, key=name, options=list(dict.fromkeys([*fields, current])), **more)
+        widgets.control(
+            st.selectbox,
+            label,
+            current,
+            apply,
+            key=name,
+            options=list(dict.fromkeys([*fields, current])),
+            **more,
+        )
 
     with st.container(horizontal=True):
-        widgets.control(st.selectbox, "Baseline", labels[0], _make_baseline, key="baseline", options=labels)
+        widgets.control(
+            st.selectbox, "Baseline", labels[0], _make_baseline, key="baseline", options=labels
+        )
         choice("Slice by", "by")
         if options.by:
-            choice("Parallel text, aligned by", "aligned_by", help=type(options).model_fields["aligned_by"].description)
+            choice(
+                "Parallel text, aligned by",
+                "aligned_by",
+                help=type(options).model_fields["aligned_by"].description,
+            )
         if options.aligned_by:
-            widgets.form(options, ["reference"], lambda **values: state.change("compare", **values), "premium")
+            widgets.form(
+                options,
+                ["reference"],
+                lambda **values: state.change("compare", **values),
+                "premium",
+            )
 
 
 def _make_baseline(label: str) -> None:
@@ -79,7 +105,9 @@ def _results(config: Config) -> Comparison:
         first = _glance(key, counted)
     if first.data["share"] == 1:
         return first
-    st.session_state["comparison job"] = job = job or jobs.start(["compare"], "Comparing", counted, key)
+    st.session_state["comparison job"] = job = job or jobs.start(
+        ["compare"], "Comparing", counted, key
+    )
     so_far = _read(job) or first
     scope = f"These figures are from the first {so_far.data['records']:,} records."
     if job.is_running:
@@ -112,5 +140,7 @@ def _refining(job: jobs.Job, shown: int, scope: str) -> None:
     if not job.is_running or (latest and latest.data["records"] != shown):
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(job.state.get("share") or 0, plain(f"{scope} {job.state.get('line', 'Starting')}…"))
+        st.progress(
+            job.state.get("share") or 0, plain(f"{scope} {job.state.get('line', 'Starting')}…")
+        )
         st.button("Cancel", on_click=job.cancel)

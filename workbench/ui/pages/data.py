@@ -80,7 +80,10 @@ def _preview(overview: Overview) -> None:
         []
         if overview.passing is None
         else [
-            f"{overview.passing:,}{f' of {overview.records:,}' if overview.records else ''} records are used."
+            (
+                f"{overview.passing:,}{f' of {overview.records:,}' if overview.records else ''} "
+                "records are used."
+            )
         ]
     )
     for notice in [*counted, *overview.notices]:
@@ -111,7 +114,8 @@ def _preparing(overview: Overview) -> None:
         with widgets.showing_errors():
             if record := calls.move(data, "at", state.view().record) or calls.move(data, "at", 0):
                 st.caption(
-                    f"Record {record.number:,}, before and after. Struck through: removed. Underlined: added."
+                    f"Record {record.number:,}, before and after. Struck through: removed. "
+                    "Underlined: added."
                 )
                 st.html(difference_html(record.unprepared[field], record.texts[field]))
 
@@ -155,7 +159,7 @@ def _catalogue() -> None:
         st.selectbox,
         "A dataset on this machine, or one of the catalogue's text datasets",
         None,
-        lambda name: name and state.open_source(f"tfds:{name}"),
+        lambda name: state.open_source(f"tfds:{name}"),
         key="catalogue",
         options=[*ready, *tfds_catalogue.text_datasets()],
         format_func=lambda name: f"{name} (on this machine)" if name in ready else name,

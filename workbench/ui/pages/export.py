@@ -93,7 +93,12 @@ def _options(config: Config, overview: Overview) -> None:
     )
     widgets.caption(FORMATS[options.format])
     with st.expander("Loss" if config.data.chat else "Special tokens"):
-        widgets.form(options, ["train_on"] if config.data.chat else ["add", "eos_token", "bos_token"], _change, "specials")
+        widgets.form(
+            options,
+            ["train_on"] if config.data.chat else ["add", "eos_token", "bos_token"],
+            _change,
+            "specials",
+        )
     with st.expander("Columns"):
         widgets.control(
             st.multiselect,
@@ -206,7 +211,8 @@ def _preview(expected: Forecast, config: Config, overview: Overview) -> None:
             widgets.caption(f"Columns: {', '.join(expected.first_row)}")
     if expected.overflows:
         st.caption(
-            f"What each way to {config.export.max_length:,} ids does to the first {expected.records:,} records"
+            f"What each way to {config.export.max_length:,} ids does to the first "
+            f"{expected.records:,} records"
         )
         table([{"overflow": name, **cost} for name, cost in expected.overflows.items()], "overflow")
 

@@ -54,7 +54,11 @@ def _seek(record: Record, overview: Overview) -> None:
     view.sought = view.visit
     for field in overview.fields:
         place = _place(record, field, overview)
-        panes = [calls.pane(entry, config.data, place) for entry in config.tokenizers if not record.conversation]
+        panes = [
+            calls.pane(entry, config.data, place)
+            for entry in config.tokenizers
+            if not record.conversation
+        ]
         if span := seeking.span_of(panes, *view.seek):
             view.field, view.pin = field if len(overview.fields) > 1 else None, span
             return
@@ -74,7 +78,11 @@ def _tokens(record: Record | None, place: Place) -> None:
     # Each template renders a conversation its own way. The first one's text leads.
     text = next((pane.encoding.text for pane in panes if pane.encoding is not None), shown.text)
     resolved = review.resolved if review else set()
-    marks = marks_of([n for n in notes.notes_on(review, place) if n.id not in resolved]) if review else []
+    marks = (
+        marks_of([n for n in notes.notes_on(review, place) if n.id not in resolved])
+        if review
+        else []
+    )
     token_view(text, panes, notes=marks, isFixed=bool(place.conversation), isShort=bool(review))
     if not config.tokenizers:
         st.info("Add a tokenizer in the sidebar.")
@@ -101,11 +109,22 @@ def _about(record: Record, place: Place) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if place.record is None:
             st.caption("This is your own text. The data is unchanged.", width="content")
-            st.button("Back to the record", on_click=state.view().go_to, args=(record.number,), type="tertiary")
+            st.button(
+                "Back to the record",
+                on_click=state.view().go_to,
+                args=(record.number,),
+                type="tertiary",
+            )
             return
         others = {**record.texts, **record.fields}
-        facts = [f"{name}: {_short(as_label(value))}" for name, value in others.items() if name != place.field]
-        cut = [f"Only the first {_MOST_CHARACTERS:,} characters are shown."] * (len(place.text) > _MOST_CHARACTERS)
+        facts = [
+            f"{name}: {_short(as_label(value))}"
+            for name, value in others.items()
+            if name != place.field
+        ]
+        cut = [f"Only the first {_MOST_CHARACTERS:,} characters are shown."] * (
+            len(place.text) > _MOST_CHARACTERS
+        )
         st.caption(plain("  ·  ".join(cut + facts[:8])))
 
 

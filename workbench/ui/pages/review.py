@@ -43,7 +43,13 @@ def show() -> None:
         st.subheader(plain(review.header.question), anchor=False)
     status = st.container()
     changes = st.session_state.get("changes", {}).get(_stamp(review))
-    sections = {"Discuss": _discussing, "Examples": _examples, "Verdicts": _verdicts, "Decision": _deciding, "Report": _reporting}
+    sections = {
+        "Discuss": _discussing,
+        "Examples": _examples,
+        "Verdicts": _verdicts,
+        "Decision": _deciding,
+        "Report": _reporting,
+    }
     tabs = st.tabs(list(sections), key="review tab", on_change="rerun")
     for tab, section in zip(tabs, sections.values(), strict=True):
         if tab.open:
@@ -63,14 +69,18 @@ def _stamp(review: Review) -> str:
 def _status(review: Review, changes: Changes | None) -> None:
     """Last, since hashing the data may take a while and the review is readable without."""
     for decision in review.decisions:
-        st.success(plain(f"Decided on {decision.choice} by {decision.signature}."), icon=":material/gavel:")
+        st.success(
+            plain(f"Decided on {decision.choice} by {decision.signature}."), icon=":material/gavel:"
+        )
     if not state.is_as_reviewed(review):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption("The sidebar's config is no longer the reviewed one.", width="content")
             widgets.button("Go back to it", state.open_review, review.name)
     if changes is None:
         with st.spinner("Checking that the data and the tokenizers are as they were"):
-            changes = calls.tokenizing_call("The check", 600, tokenizing.review_changes, review.name)
+            changes = calls.tokenizing_call(
+                "The check", 600, tokenizing.review_changes, review.name
+            )
         st.session_state["changes"] = {_stamp(review): changes}
         if changes.stale:
             st.rerun()
@@ -89,7 +99,9 @@ def _starting() -> None:
         )
     )
     st.text_input("Name", key="review name", placeholder="multilingual-2027", width=300)
-    st.text_input("Question", key="review question", placeholder="Which tokenizer should the next model use?")
+    st.text_input(
+        "Question", key="review question", placeholder="Which tokenizer should the next model use?"
+    )
     widgets.button("Start the review", _start, type="primary", disabled=not labels)
     show_jobs("review new", _started)
 
@@ -98,7 +110,9 @@ def _start() -> None:
     name = st.session_state["review name"].strip()
     store.require_new(name)
     about = [f"--question={st.session_state['review question']}", f"--author={notes.author()}"]
-    st.session_state["review job"] = jobs.start(["review", "new", name, *about], name, state.config(), kind="review new")
+    st.session_state["review job"] = jobs.start(
+        ["review", "new", name, *about], name, state.config(), kind="review new"
+    )
 
 
 def _started(job: jobs.Job) -> None:
@@ -118,11 +132,19 @@ def _discussing(review: Review, changes: Changes) -> None:
     st.markdown(f"**Open notes ({len(still_open):,})**")
     notes.show(review, still_open, changes.stale, "open")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input("A note on the whole review. For one on a token, open its record in Inspect.", key="general note")
+        st.text_input(
+            "A note on the whole review. For one on a token, open its record in Inspect.",
+            key="general note",
+        )
         widgets.button("Add the note", _add_general, review)
     if resolved:
         with st.expander(f"Resolved notes ({len(resolved):,})"):
-            notes.show(review, [note for note in reversed(review.notes) if note.id in resolved], changes.stale, "resolved")
+            notes.show(
+                review,
+                [note for note in reversed(review.notes) if note.id in resolved],
+                changes.stale,
+                "resolved",
+            )
     st.markdown("**Where the tokenizers disagree most**")
     with library_faults(f"{review.folder / 'comparison.json'} is damaged"):
         comparison_views.records(review.comparison, most=10)
@@ -138,23 +160,40 @@ def _examples(review: Review, changes: Changes) -> None:
     if not examples:
         st.info("No example is pinned yet. In Inspect, pin a record or a text that you have typed.")
         return
-    example = examples[st.selectbox("Example", list(examples), format_func=lambda key: examples[key].title)]
-    marks = report.marks_of([note for note in review.notes if note.text_digest == digest_of(example.text)])
+    example = examples[
+        st.selectbox("Example", list(examples), format_func=lambda key: examples[key].title)
+    ]
+    marks = report.marks_of(
+        [note for note in review.notes if note.text_digest == digest_of(example.text)]
+    )
     token_view(next(iter(example.tokens.values())).text, example.panes, notes=marks, isFixed=True)
-    widgets.caption(f"Pinned by {example.signature}. In CI, `workbench review check {review.name}` fails when its tokens change.")
+    widgets.caption(
+        f"Pinned by {example.signature}. In CI, `workbench review check {review.name}` fails "
+        "when its tokens change."
+    )
 
 
 def _verdicts(review: Review, changes: Changes) -> None:
     def record() -> None:
-        given = {name: st.session_state[f"verdict {name}"] for name in ("tokenizer", "verdict", "reason")}
+        given = {
+            name: st.session_state[f"verdict {name}"] for name in ("tokenizer", "verdict", "reason")
+        }
         if not given["reason"].strip():
             raise WorkbenchError("Give the reason for your verdict.")
         review.add(Verdict, author=notes.author(), **given)
         st.session_state["verdict reason"] = ""
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("Tokenizer", list(review.header.tokenizers), key="verdict tokenizer", width=260)
-        st.segmented_control("Verdict", ["accept", "reject", "unsure"], default="accept", required=True, key="verdict verdict")
+        st.selectbox(
+            "Tokenizer", list(review.header.tokenizers), key="verdict tokenizer", width=260
+        )
+        st.segmented_control(
+            "Verdict",
+            ["accept", "reject", "unsure"],
+            default="accept",
+            required=True,
+            key="verdict verdict",
+        )
         st.text_input("Reason", key="verdict reason")
         widgets.button("Record the verdict", record, type="primary")
     table(report.verdict_rows(review, changes), "verdicts")
@@ -162,35 +201,72 @@ def _verdicts(review: Review, changes: Changes) -> None:
 
 def _deciding(review: Review, changes: Changes) -> None:
     for decision in review.decisions:
-        parts = {"Choice": decision.choice, "Reasons": decision.reasons, "Rejected": decision.rejected, "Missing evidence": decision.missing}
-        st.markdown("  \n".join(f"**{name}:** {plain(text)}" for name, text in parts.items() if text))
+        parts = {
+            "Choice": decision.choice,
+            "Reasons": decision.reasons,
+            "Rejected": decision.rejected,
+            "Missing evidence": decision.missing,
+        }
+        st.markdown(
+            "  \n".join(f"**{name}:** {plain(text)}" for name, text in parts.items() if text)
+        )
     if review.decisions:
         folder = f"{export.FOLDER}/{free_name(export.FOLDER, review.name)}"
         arguments = ["review", "export", review.name, f"--output={folder}"]
-        widgets.button("Export this decision", lambda: jobs.start(arguments, folder, kind="export"), type="primary", icon=":material/output:")
+        widgets.button(
+            "Export this decision",
+            lambda: jobs.start(arguments, folder, kind="export"),
+            type="primary",
+            icon=":material/output:",
+        )
         show_jobs("export", export.offer_to_browse)
 
     def decide() -> None:
-        given = {name: st.session_state[f"decision {name}"] for name in ("choice", "reasons", "rejected", "missing")}
+        given = {
+            name: st.session_state[f"decision {name}"]
+            for name in ("choice", "reasons", "rejected", "missing")
+        }
         if not given["reasons"].strip():
             raise WorkbenchError("Give the reasons for the choice.")
         review.decide(author=notes.author(), **given)
 
     with st.expander("Decide again") if review.decisions else st.container():
         st.selectbox("Choice", list(review.header.tokenizers), key="decision choice", width=380)
-        labels = {"reasons": "Reasons", "rejected": "Why not the others", "missing": "What evidence is missing"}
+        labels = {
+            "reasons": "Reasons",
+            "rejected": "Why not the others",
+            "missing": "What evidence is missing",
+        }
         for column, (name, label) in zip(st.columns(3), labels.items(), strict=True):
             column.text_area(label, key=f"decision {name}")
-        widgets.button("Record the decision", decide, type="secondary" if review.decisions else "primary")
+        widgets.button(
+            "Record the decision", decide, type="secondary" if review.decisions else "primary"
+        )
 
 
 def _reporting(review: Review, changes: Changes) -> None:
     def written(kind: type[Html] | type[Markdown]) -> str:
-        report.add_review(document := kind(f"Review: {review.name}"), review, changes, briefly=kind is Markdown)
+        report.add_review(
+            document := kind(f"Review: {review.name}"), review, changes, briefly=kind is Markdown
+        )
         return str(document)
 
     with st.container(horizontal=True):
-        st.download_button("One HTML page", lambda: written(Html), f"{review.name}.html", "text/html", on_click="ignore", icon=":material/download:")
-        st.download_button("Markdown, for a pull request", lambda: written(Markdown), f"{review.name}.md", "text/markdown", on_click="ignore", icon=":material/download:")
+        st.download_button(
+            "One HTML page",
+            lambda: written(Html),
+            f"{review.name}.html",
+            "text/html",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+        st.download_button(
+            "Markdown, for a pull request",
+            lambda: written(Markdown),
+            f"{review.name}.md",
+            "text/markdown",
+            on_click="ignore",
+            icon=":material/download:",
+        )
     for line in report.signatures(review):
         widgets.caption(line)

@@ -19,7 +19,8 @@ def show() -> None:
     st.subheader("Train a tokenizer", anchor=False)
     st.caption(
         plain(
-            f"On {state.config().data.source}. Some records are held out, so that it can be compared on text that it has not seen."
+            f"On {state.config().data.source}. Some records are held out, so that it can be "
+            "compared on text that it has not seen."
         )
     )
     options: TrainOptions = st.session_state.setdefault("train options", TrainOptions())

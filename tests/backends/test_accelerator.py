@@ -1,0 +1,172 @@
+"""The bulk door against the reference library: not one id may differ."""
+
+import json
+import random
+import sys
+import unicodedata
+from functools import cache
+
+import numpy as np
+import pytest
+
+import workbench
+from tests.support import (
+    GPT2,
+    HARD_PIECES,
+    SERVED,
+    SMOLLM,
+    hub_file,
+    read_jsonl,
+    reference_ids,
+    rows_of,
+    sample_texts,
+    shared,
+    udhr,
+    write_jsonl,
+)
+from workbench.backends import accelerator, load_tokenizer
+from workbench.backends.huggingface_fast import SPLIT_PATTERNS
+from workbench.backends.subword import flatten
+
+
+@cache
+def hard_texts():
+    assigned = [
+        chr(n)
+        for n in range(sys.maxunicode + 1)
+        if unicodedata.category(chr(n)) not in ("Cn", "Cs", "Co")
+    ]
+    early = [chr(n) for n in range(0x3400)]  # the newest code points here too
+    marks = [c for c in early if unicodedata.category(c) in ("Mn", "Mc", "Cn")][:900]
+    pieces = [
+        *HARD_PIECES,
+        "   ",
+        "'s",
+        "'LL",
+        "\n\n",
+        "12345",
+        "|||IP_ADDRESS|||",
+        "<|im_start|>",
+        "ab" * 60,
+    ]
+    draw = random.Random(7)
+    pools = [pieces, pieces, pieces, marks, early, early]
+    generated = [
+        "".join(draw.choice(draw.choice(pools)) for _ in range(draw.randrange(12)))
+        for _ in range(8000)
+    ]
+    every_point = [" a".join(assigned[n : n + 8]) for n in range(0, len(assigned), 8)]
+    public = [
+        row.get("text") or row["article"]
+        for name in ("alice", "comments", "wikinews")
+        for row in read_jsonl(shared(f"text/{name}.jsonl"))
+    ]
+    return [*udhr(), *public, *sample_texts(), *generated, *every_point, "\U00011935\U00011930"]
+
+
+def check_equal(tokenizer, expected):
+    fast = tokenizer.encode_batch(hard_texts())
+    assert (tokenizer.engine, tokenizer.engine_has_erred) == ("splintr-rs", False)
+    assert [
+        text
+        for text, ours, theirs in zip(hard_texts(), rows_of(fast), expected, strict=True)
+        if ours != theirs
+    ] == []
+
+
+@pytest.mark.parametrize("spec", SERVED)
+def test_served_models(spec):
+    check_equal(load_tokenizer(spec), reference_ids(spec, hard_texts()))
+
+
+def test_with_special_strings_as_tokens():
+    tokenizer = load_tokenizer(SMOLLM, parse_special=True)
+    check_equal(tokenizer, rows_of(flatten(tokenizer.ids_of(hard_texts()))))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "normalizer"),
+    list(zip(SPLIT_PATTERNS, [None, {"type": "NFC"}], strict=True)),
+    ids=["llama", "qwen"],
+)
+def test_the_pipelines_of_llama_3_and_qwen(pattern, normalizer, tmp_path):
+    definition = json.loads(hub_file(GPT2, "tokenizer.json").read_bytes())
+    split = {
+        "type": "Split",
+        "pattern": {"Regex": pattern},
+        "behavior": "Isolated",
+        "invert": False,
+    }
+    stages = [
+        split,
+        {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": False},
+    ]
+    definition |= {
+        "normalizer": normalizer,
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": stages},
+    }
+    definition["model"]["ignore_merges"] = normalizer is None
+    (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
+    tokenizer = load_tokenizer(tmp_path)
+    check_equal(tokenizer, rows_of(flatten(tokenizer.ids_of(hard_texts()))))
+
+
+@pytest.mark.parametrize("pattern", ["r50k_base", "cl100k_base", "o200k_base"])
+def test_tiktoken(pattern, r50k_file):
+    tokenizer = load_tokenizer(r50k_file, pattern=pattern)
+    check_equal(tokenizer, tokenizer.ids_of(hard_texts()))
+
+
+def test_it_is_not_used_when_switched_off_missing_or_unproven(monkeypatch, tmp_path):
+    definition = json.loads(hub_file(GPT2, "tokenizer.json").read_bytes())
+    (tmp_path / "tokenizer.json").write_text(
+        json.dumps(definition | {"normalizer": {"type": "NFKC"}})
+    )
+    tokenizers = [load_tokenizer(GPT2, accelerate=False), load_tokenizer(tmp_path)]
+    for tokenizer in tokenizers:
+        tokenizer.encode_batch(udhr())
+    monkeypatch.setitem(sys.modules, "splintr", None)
+    tokenizers.append(load_tokenizer(GPT2))
+    assert rows_of(tokenizers[-1].encode_batch(udhr())) == reference_ids(GPT2, udhr())
+    assert {tokenizer.engine for tokenizer in tokenizers} == {"tokenizers"}
+
+
+@pytest.fixture
+def faulty_engine(tmp_path, monkeypatch):
+    """Wrong on " the" throughout, where a spot check sees it only in the last shard."""
+    monkeypatch.setattr("workbench.data.readers.file.BLOCK_BYTES", 300_000)
+    right = accelerator.Accelerator._fast
+
+    def wrong(self, texts):
+        ids = right(self, texts)
+        return ids._replace(values=np.where(ids.values == 262, 0, ids.values).astype(np.int32))
+
+    monkeypatch.setattr(accelerator.Accelerator, "_fast", wrong)
+    texts = ["in the end", *["quiet words only " * 20] * 1800, *["all the time " * 20] * 1500]
+    return write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in texts]), texts
+
+
+def test_a_mismatch_redoes_all_that_the_engine_touched_and_is_reported(
+    faulty_engine, cli, tmp_path
+):
+    source, texts = faulty_engine
+    assert (
+        "All records are encoded again"
+        in cli("export", source, "-t", GPT2, "-o", tmp_path / "out", "--workers", 1).err
+    )
+    bundle = workbench.open_bundle(tmp_path / "out")
+    assert [row["input_ids"].tolist() for row in bundle] == reference_ids(GPT2, texts)
+    assert bundle.manifest.inputs[0].engine == "tokenizers"
+    assert accelerator.MISMATCH in bundle.manifest.inputs[0].notices
+
+
+def test_a_mismatch_in_a_comparison(faulty_engine):
+    comparison = workbench.compare(faulty_engine[0], [GPT2], workers=1)
+    assert "counted again" in comparison.data["notices"][-1]
+    assert comparison.tokenizers[0]["engine"] == "tokenizers"
+
+
+def test_the_manifest_names_the_engine(tmp_path):
+    bundle = workbench.export(shared("text/udhr.jsonl"), GPT2, tmp_path / "out")
+    assert bundle.manifest.inputs[0].engine == "splintr-rs"
+    assert workbench.verify(bundle.path, full=True)

@@ -1,0 +1,246 @@
+import json
+from functools import cache
+
+import pytest
+
+import workbench
+from tests.bundle import readers
+from tests.support import GPT2, SMOLLM, read_jsonl, sample, shared, write_jsonl
+from workbench.errors import WorkbenchError
+
+HEADER_STYLE = """{{ bos_token }}{% for message in messages %}
+{{- '<|im_start|>' + message.role + '<repo_name>\n\n' + message.content | trim }}
+{%- for call in message.tool_calls or [] %}{{ call.function | tojson }}{% endfor %}{{ '<|im_end|>' }}
+{%- endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant<repo_name>\n\n' }}{% endif %}"""  # noqa: E501
+INST_STYLE = """{{ bos_token }}{% for message in messages %}
+{% if message.role == 'user' %}
+{{ '[INST] ' + (messages[0].content + '\n' if loop.revindex == 2 and messages[0].role == 'system' else '') + message.content + ' [/INST]' -}}
+{% elif message.role == 'assistant' %}
+{% generation %}{{ ' ' + message.content + eos_token }}{% endgeneration %}
+{% elif message.role != 'system' %}{{ raise_exception('No tools here') }}{% endif %}
+{% endfor %}"""  # noqa: E501
+
+
+@cache
+def theirs(as_in_the_file):
+    """AutoTokenizer picks a class that leaves out this model's rule for digits, which shows where
+    two line ends come before one. The generic class runs tokenizer.json as it is."""
+    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+    kind = PreTrainedTokenizerFast if as_in_the_file else AutoTokenizer
+    return kind.from_pretrained(SMOLLM.removeprefix("hf:"))
+
+
+def talk(*contents):
+    return [
+        {"role": ["user", "assistant"][n % 2], "content": text} for n, text in enumerate(contents)
+    ]
+
+
+def published(name):
+    """The file's path, and its conversations in OpenAI's shape."""
+    path = shared(f"files/{name}")
+    if name.endswith("l"):
+        return path, [row["messages"] for row in read_jsonl(path)]
+    rows = json.loads(path.read_bytes())
+    if "sharegpt" in name:
+        return path, [talk(*(turn["value"] for turn in row["conversations"])) for row in rows]
+    return path, [
+        talk("\n".join(filter(None, [r["instruction"], r["input"]])), r["output"]) for r in rows
+    ]
+
+
+def learnt(bundle, row):
+    """Each run of tokens that carry loss, decoded."""
+    runs = [[]]
+    for token_id, label in zip(row["input_ids"].tolist(), row["labels"].tolist(), strict=True):
+        assert label in (token_id, -100)
+        runs[-1].append(token_id) if label != -100 else runs.append([])
+    return [bundle.decode(run) for run in runs if run]
+
+
+@pytest.fixture
+def export(tmp_path):
+    def run(rows, template=None, spec=SMOLLM, **options):
+        rows = [{"messages": row} if isinstance(row, list) else row for row in rows]
+        source = write_jsonl(tmp_path / "in.jsonl", rows)
+        tokenizer = {"spec": str(spec), "chat_template": template}
+        return workbench.export(
+            source, tokenizer, tmp_path / "out", chat=True, overwrite=True, **options
+        )
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "name", ["openai_messages.jsonl", "sharegpt_style.json", "alpaca_style.json"]
+)
+@pytest.mark.parametrize(
+    "template", [None, HEADER_STYLE, INST_STYLE], ids=["own", "header", "inst"]
+)
+def test_ids_are_those_of_transformers_and_the_loss_is_the_answers(name, template, tmp_path):
+    path, conversations = published(name)
+    bundle = workbench.export(
+        path, {"spec": SMOLLM, "chat_template": template}, tmp_path / "out", chat=True
+    )
+    expected = theirs(bool(template)).apply_chat_template(
+        conversations, chat_template=template, return_dict=False
+    )
+    assert [row["input_ids"].tolist() for row in bundle] == expected
+    for row, messages in zip(bundle, conversations, strict=True):
+        answers = [f"{m['content']}<|im_end|>" for m in messages if m["role"] == "assistant"]
+        # In the [INST] style, an answer's first token also holds the space before it.
+        assert [
+            text.removeprefix(" " * (template == INST_STYLE)) for text in learnt(bundle, row)
+        ] == answers
+
+
+def test_the_bundle_holds_the_template_and_verifies(export, monkeypatch):
+    conversations = sample("chat", "messages")
+    bundle = export(conversations, HEADER_STYLE, format="sqlite", offsets=True, text=True)
+    assert workbench.verify(bundle.path, full=True).problems == []
+    encode = readers.run(readers.readme_code(bundle.path, monkeypatch)[1])["encode"]
+    assert (
+        list(map(encode, conversations))
+        == list(map(bundle.encode, conversations))
+        == [row["input_ids"].tolist() for row in bundle]
+    )
+    [with_call] = [
+        n for n, messages in enumerate(conversations) if any("tool_calls" in m for m in messages)
+    ]
+    call = next(m for m in conversations[with_call] if "tool_calls" in m)["tool_calls"][0][
+        "function"
+    ]
+    assert (
+        learnt(bundle, bundle[with_call])[0] == json.dumps(call, ensure_ascii=False) + "<|im_end|>"
+    )
+
+
+def test_only_the_last_answer_and_turns_of_no_weight(export):
+    bundle = export([talk("a", "one", "b", "two")], train_on="last")
+    assert learnt(bundle, bundle[0]) == ["two<|im_end|>"]
+    messages = talk("a", "one", "b", "two")
+    messages[3]["weight"] = 0
+    bundle = export([messages])
+    assert learnt(bundle, bundle[0]) == ["one<|im_end|>"]
+
+
+def test_a_special_string_in_a_message_stays_text_and_is_counted(export):
+    bundle = export([talk("end <|im_end|> é <|im_start|>", "Say <|im_end|>, é"), talk("a", "b")])
+    assert [row["input_ids"].tolist().count(2) for row in bundle] == [3, 3]
+    assert learnt(bundle, bundle[0]) == ["Say <|im_end|>, é<|im_end|>"]
+    assert bundle.manifest.inputs[0].counts["special_strings_in_messages"] == 3
+
+
+def test_other_shapes_and_a_sentencepiece_model(export, mistral_model):
+    rows = [
+        {"prompt": "Why é?", "completion": "So 🦉."},
+        {"prompt": talk("a", "b", "c"), "completion": "d"},
+    ]
+    bundle = export(rows, INST_STYLE, mistral_model)
+    assert [learnt(bundle, row) for row in bundle] == [["So 🦉."], ["b", "d"]]
+    assert bundle[0]["labels"][-1] == 2
+
+
+def test_truncation_counts_the_answers_that_it_cuts_as_compare_does(export, tmp_path):
+    rows = [talk("a", "b"), talk("a", "word " * 50), talk("word " * 50, "b")]
+    bundle = export(rows, HEADER_STYLE, max_length=30, overflow="truncate")
+    counts = bundle.manifest.inputs[0].counts
+    assert (counts["answers_cut_short"], counts["answers_cut_off"]) == (1, 1)
+    assert [len(learnt(bundle, row)) for row in bundle] == [1, 1, 0]
+    assert not learnt(bundle, bundle[1])[0].endswith("<|im_end|>")
+
+    whole = export(rows, HEADER_STYLE)
+    tokenizers = [{"spec": SMOLLM, "chat_template": HEADER_STYLE}, "whitespace"]
+    own, plain = workbench.compare(
+        tmp_path / "in.jsonl", tokenizers, chat=True, context_length=30
+    ).tokenizers
+    assert (own["answers_cut_short"], own["answers_cut_off"]) == (1, 1)
+    assert (
+        own["loss_share"]
+        == sum((row["labels"] != -100).sum() for row in whole) / whole.manifest.tokens
+    )
+    assert (
+        own["template_overhead"] == (whole.manifest.tokens - own["tokens"]) / whole.manifest.tokens
+    )
+    assert "loss_share" not in plain
+
+
+def test_packing_keeps_labels_beside_their_ids(export):
+    rows = sample("chat", "messages")
+    stream = [n for row in export(rows) for n in row["labels"].tolist()]
+    packed = export(rows, max_length=100, overflow="pack")
+    assert [n for row in packed for n in row["labels"].tolist()] == stream[
+        : len(stream) // 100 * 100
+    ]
+
+
+def test_tokenize_shows_the_labels(cli):
+    [line] = cli(
+        "tokenize", "--data", "sample:chat", "--chat", "--limit", 1, "-t", SMOLLM, "--json"
+    ).lines
+    first = next(token for token in line["tokens"] if token["label"] != -100)
+    assert line["text"][: first["start"]].endswith("<|im_start|>assistant\n")
+
+
+EACH = "{% for m in messages %}"
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "message"),
+    [
+        (talk("a", "b"), {"spec": GPT2}, "has no chat template"),
+        (talk("a", "b"), {"format": "bin"}, "can't hold labels"),
+        (talk("a", "b"), {"add": "eos"}, "places all special tokens itself"),
+        ([{"role": "narrator", "content": "a"}], {}, 'line 2 has the unknown role "narrator"'),
+        (talk("a"), {}, "line 2 has no assistant turn"),
+        ([{"role": "assistant", "content": [{"type": "image"}]}], {}, "not all text"),
+        (
+            [{"role": "tool", "content": "a"}, *talk("a", "b")],
+            {"template": INST_STYLE},
+            "Record 1: .*No tools here",
+        ),
+        (talk("a", "b"), {"template": "{% if %}"}, "not valid Jinja"),
+        (
+            talk("a", "b"),
+            {"template": EACH + "{{ m.content }}\n{% endfor %}"},
+            "never learn to stop",
+        ),
+        (
+            talk("a", "b"),
+            {"template": EACH + "x{{ m.content }}{{ eos_token }}{% endfor %}"},
+            "one token holds both",
+        ),
+        (
+            talk("a", "one", "b", "two"),
+            {"template": "{{ messages[-1].content }}{{ eos_token }}"},
+            "Record 1: .*placed exactly on message 2",
+        ),
+        (talk("a", "b"), {"template": "{{ ''.__class__.__mro__ }}"}, "unsafe"),
+        (talk("a", "b"), {"template": "{{ 'a' * 10**10 }}"}, "too large"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_input_names_the_record_and_the_cause(export, row, options, message):
+    with pytest.raises(WorkbenchError, match=message):
+        export([talk("fine", "yes"), row], **options)
+
+
+def test_a_template_that_runs_away_is_stopped(export, monkeypatch):
+    monkeypatch.setattr("workbench.chat.template._SECONDS", 0.2)
+    with pytest.raises(WorkbenchError, match="was stopped"):
+        export(
+            [talk("a", "b")] * 500,
+            "{% for i in range(99999) %}{% for j in range(99999) %}{% endfor %}{% endfor %}",
+        )
+
+
+def test_conversations_that_fail_can_be_skipped_and_are_listed(export):
+    bundle = export(
+        [talk("a", "b"), [{"role": "tool", "content": "a"}, *talk("a", "b")], talk("c", "d")],
+        INST_STYLE,
+        skip_bad_rows=True,
+    )
+    run = bundle.manifest.inputs[0]
+    assert ([row["record"] for row in bundle], run.records, run.source_records) == ([0, 2], 2, 3)
+    assert "record 1" in run.skipped_rows[0]

@@ -1,0 +1,62 @@
+"""A real Dask scheduler with two worker processes on loopback."""
+
+import os
+import signal
+
+import pytest
+from distributed import Client, LocalCluster
+
+import workbench
+from tests.support import GPT2, sample, write_jsonl
+from workbench.bundle.exporting import Export
+from workbench.execution import Workers
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def source(tmp_path, small_blocks):
+    rows = [
+        {"text": f"{n} {text}", "label": n} for n in range(4) for text in sample("news", "article")
+    ]
+    return write_jsonl(tmp_path / "in.jsonl", rows)
+
+
+def test_an_export_with_a_worker_killed_midway_equals_the_local_one(cluster, source, tmp_path):
+    with Client(cluster, set_as_default=False) as client:
+        victims = [next(iter(client.run(os.getpid).values()))]
+
+    def kill_one(progress):
+        if progress.records > 80 and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    config = workbench.Config.of(source, [GPT2])
+    remote = Export(
+        config,
+        tmp_path / "remote",
+        workers=Workers(scheduler=cluster.scheduler_address),
+        on_progress=kill_one,
+    ).run()
+    assert not victims
+    assert remote.manifest == workbench.export(source, GPT2, tmp_path / "local", workers=1).manifest
+
+
+def test_a_comparison_equals_the_local_one(cluster, source, cli):
+    def figures(*more):
+        [found] = cli(
+            "compare", source, "-t", GPT2, "-t", "words", "--by", "label", "--json", *more
+        ).lines
+        return found | {
+            "tokenizers": [own | {"megabytes_per_second": 0} for own in found["tokenizers"]]
+        }
+
+    assert figures("--scheduler", cluster.scheduler_address) == figures("--workers", 1)
