@@ -1,6 +1,7 @@
 """One tab's config and view. The address holds both, so a reload or a link restores them."""
 
 import json
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from workbench.review.store import Review
 
 FIRST_TOKENIZERS = ("whitespace", "tfds", "spacy:en", "hf:openai-community/gpt2")
 _LONGEST_TEXT_IN_ADDRESS = 2000
+_REFUSAL_SECONDS = 3
 
 
 @dataclass
@@ -110,11 +112,21 @@ def inspect(
 
 def attempt(action: Callable[..., Any], *arguments: Any, where: str = "page") -> None:
     """For callbacks: a refusal is kept to be shown `where`, and changes nothing."""
+    st.session_state.pop("refusal", None)
     try:
         with library_faults("That failed"):
             action(*arguments)
-    except WorkbenchError as refusal:
-        st.session_state[f"refusal {where}"] = str(refusal)
+    except WorkbenchError as fault:
+        st.session_state["refusal"] = where, str(fault), None
+
+
+def refusal(where: str) -> str | None:
+    """It outlasts the reruns that follow at once, so that it can be read."""
+    place, text, shown_at = st.session_state.get("refusal", (None, None, None))
+    if place != where or (shown_at and time.monotonic() - shown_at > _REFUSAL_SECONDS):
+        return None
+    st.session_state["refusal"] = place, text, shown_at or time.monotonic()
+    return str(text)
 
 
 def in_workspace(chosen: Config) -> Config:
@@ -130,11 +142,11 @@ def restore() -> None:
     if "config" in st.session_state:
         return
     st.session_state.config, st.session_state.view = _first_config(), View()
-    attempt(_restore_config)
-    attempt(_restore_view)
+    attempt(_restore_from_address)
 
 
-def _restore_config() -> None:
+def _restore_from_address() -> None:
+    _restore_view()
     if "config" in st.query_params:
         with library_faults("The config in this link is damaged"):
             values = json.loads(st.query_params["config"])

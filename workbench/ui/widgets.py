@@ -33,7 +33,7 @@ def caption(text: str) -> None:
 
 
 def show_refusal(where: str) -> None:
-    if refusal := st.session_state.pop(f"refusal {where}", None):
+    if refusal := state.refusal(where):
         error(refusal)
 
 
@@ -60,7 +60,8 @@ def control(
         st.session_state[key] = current
 
     def changed() -> None:
-        state.attempt(apply, st.session_state[key], where=where)
+        if st.session_state[key] != current:
+            state.attempt(apply, st.session_state[key], where=where)
 
     widget(label, key=key, on_change=changed, **settings)
 

@@ -1,0 +1,63 @@
+"""Time a whole process, with the peak memory of it and its children together."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+WORK = Path(__file__).with_name(".work")
+OUT = WORK / "out"
+
+
+class Run(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.mebibytes:,.0f} MiB"
+
+
+def measure(*command: object, keep: bool = False) -> Run:
+    """Memory is the sum of resident sizes, so pages that processes share count more than once."""
+    if not keep:
+        shutil.rmtree(OUT, ignore_errors=True)
+    with (WORK / "log").open("w") as log:
+        started, peak = time.perf_counter(), 0
+        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log)
+        while True:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            with suppress(psutil.TimeoutExpired):
+                status = process.wait(0.1)
+                break
+        seconds = time.perf_counter() - started
+    if status:
+        raise subprocess.SubprocessError((WORK / "log").read_text()[-2000:])
+    return Run(seconds, peak / (1 << 20))
+
+
+def workbench(*arguments: object, times: int = 1) -> Run:
+    """The median of some runs."""
+    return sorted(measure(sys.executable, "-m", "workbench", *arguments) for _ in range(times))[times // 2]
+
+
+def peer(name: str, *arguments: object, python: object = sys.executable) -> Run:
+    return measure(python, Path(__file__).with_name("peers") / f"{name}.py", *arguments)
+
+
+def size_of_output() -> int:
+    return sum(path.stat().st_size for path in OUT.iterdir() if path.name.startswith(("train", "tokens")))
+
+
+def print_table(rows: Iterable[dict[str, object]]) -> None:
+    for number, row in enumerate(rows):
+        if not number:
+            print("|", " | ".join(row), "|\n|" + "---|" * len(row))
+        print("|", " | ".join(map(str, row.values())), "|", flush=True)
