@@ -34,16 +34,16 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install -q uv
 
 .venv/installed: requirements.txt pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install -q -p $(BIN)/python -r requirements.txt -e .
+	$(BIN)/uv pip install -q --compile-bytecode -p $(BIN)/python -r requirements.txt -e .
 	touch $@
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
-	$(BIN)/uv pip install -q -p $(BIN)/python -r requirements-dev.txt
+	$(BIN)/uv pip install -q --compile-bytecode -p $(BIN)/python -r requirements-dev.txt
 	@# Only its reader of .bin files is used, which needs none of its dependencies.
-	$(BIN)/uv pip install -q -p $(BIN)/python --no-deps megatron-core==0.16.1
+	$(BIN)/uv pip install -q --compile-bytecode -p $(BIN)/python --no-deps megatron-core==0.16.1
 	touch $@
 
 .venv-tf/installed: requirements-dev.txt pyproject.toml | $(BIN)/uv
 	$(PYTHON) -m venv .venv-tf
-	$(BIN)/uv pip install -q -p $(TF_BIN)/python -c requirements-dev.txt -e ".[tf]" pytest hypothesis playwright
+	$(BIN)/uv pip install -q --compile-bytecode -p $(TF_BIN)/python -c requirements-dev.txt -e ".[tf]" pytest hypothesis playwright
 	touch $@

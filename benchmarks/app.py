@@ -56,7 +56,9 @@ def _row(what: str, figure: str, target: str = "") -> dict[str, object]:
 
 def _prose(size: int) -> str:
     texts = (t for t in corpus.texts_of(corpus.of_kind("english", 50)) if t.count(" ") > len(t) / 8)
-    return " ".join(word for text, _ in zip(texts, range(3000), strict=False) for word in text.split())[:size]
+    return " ".join(
+        word for text, _ in zip(texts, range(3000), strict=False) for word in text.split()
+    )[:size]
 
 
 def _edit(tab: Tab, tokens: int) -> float:
@@ -75,41 +77,76 @@ def pages() -> Rows:
         with server(workspace) as tab.address:
             tab.page.goto(tab.address)
             tab.page.locator(".token").first.wait_for()
-            yield _row("command to first tokens on screen", f"{time.perf_counter() - started:.1f} s", "5 s")
+            yield _row(
+                "command to first tokens on screen", f"{time.perf_counter() - started:.1f} s", "5 s"
+            )
             yield from _inspecting(tab, Path(workspace))
             yield from _other_pages(tab)
             yield from _reviewing(tab, Path(workspace))
             others = [Tab(browser, tab.address).open() for _ in range(10)]
             for other in others:
-                other.page.locator(".editor").evaluate(f"box => window.edit = (text) => ({EDIT})(box, text)")
+                other.page.locator(".editor").evaluate(
+                    f"box => window.edit = (text) => ({EDIT})(box, text)"
+                )
             text, times = " ".join(_prose(100_000).split()[:500]), []
             for turn in range(5):
                 at = time.time() * 1000 + 700
                 for number, other in enumerate(others):
-                    other.page.evaluate("([text, at]) => { window.took = new Promise((go) => setTimeout(go, at - Date.now())).then(() => edit(text)) }", [f"{text} {turn} {number}", at])
+                    other.page.evaluate(
+                        (
+                            "([text, at]) => { window.took = new Promise((go) => setTimeout(go, "
+                            "at - Date.now())).then(() => edit(text)) }"
+                        ),
+                        [f"{text} {turn} {number}", at],
+                    )
                 times += [other.page.evaluate("window.took") for other in others]
-            yield _row("ten browsers edit at the same instant: median, worst", f"{statistics.median(times):.0f} ms, {max(times):.0f} ms")
+            yield _row(
+                "ten browsers edit at the same instant: median, worst",
+                f"{statistics.median(times):.0f} ms, {max(times):.0f} ms",
+            )
 
 
 def _inspecting(tab: Tab, workspace: Path) -> Rows:
     tab.settle()
     for tokens, target in ((500, 150), (5000, 250)):
-        yield _row(f"edit to paint, {tokens:,} words", f"{_edit(tab, tokens):.0f} ms", f"{target} ms")
-    yield _row("hover, the worst of 40", f"{max(tab.page.locator('.body').evaluate(HOVER)):.1f} ms", "16 ms")
+        yield _row(
+            f"edit to paint, {tokens:,} words", f"{_edit(tab, tokens):.0f} ms", f"{target} ms"
+        )
+    yield _row(
+        "hover, the worst of 40",
+        f"{max(tab.page.locator('.body').evaluate(HOVER)):.1f} ms",
+        "16 ms",
+    )
     rows = [{"text": "A short one."}] * 150_000 + [{"text": _prose(1_000_000)}]
     (workspace / "long.jsonl").write_bytes(b"\n".join(map(orjson.dumps, rows)))
     tab.open(data="long.jsonl", tokenizers=FOUR, record=149_999)
     shown = tab.pane(FOUR[-1]).locator("header", has_text=",")
-    took = _seconds(lambda: (tab.page.get_by_role("button", name="Next", exact=False).first.click(), shown.wait_for()))
+    took = _seconds(
+        lambda: (
+            tab.page.get_by_role("button", name="Next", exact=False).first.click(),
+            shown.wait_for(),
+        )
+    )
     yield _row("a record of 1 MB opens", f"{took:.1f} s", "2 s")
     frames = sorted(tab.page.locator(".flow").first.evaluate(SCROLL))
-    yield _row("scrolling it: median frame, 95th percentile", f"{frames[60]:.0f} ms, {frames[114]:.0f} ms", "17 ms")
+    yield _row(
+        "scrolling it: median frame, 95th percentile",
+        f"{frames[60]:.0f} ms, {frames[114]:.0f} ms",
+        "17 ms",
+    )
 
 
 def _other_pages(tab: Tab) -> Rows:
     tab.open(data=corpus.documents(100), tokenizers=FOUR)
-    for page, text, target in (("Data", "Prepare the text", ""), ("Export", "The first row", ""), ("Compare", "The baseline", "2 s")):
-        link, result = tab.page.get_by_test_id("stTopNavLink").filter(has_text=page).first, tab.page.get_by_text(text).first
+    for page, text, target in (
+        ("Data", "Prepare the text", ""),
+        ("Export", "The first row", ""),
+        ("Compare", "The baseline", "2 s"),
+    ):
+        link, result = (
+            tab.page.get_by_test_id("stTopNavLink").filter(has_text=page).first,
+            tab.page.get_by_text(text).first,
+        )
         took = _seconds(lambda link=link, result=result: (link.click(), result.wait_for()))
         yield _row(f"{page}: first results on 100 MB", f"{took:.1f} s", target)
     tab.click("Cancel")
@@ -129,4 +166,8 @@ def _reviewing(tab: Tab, workspace: Path) -> Rows:
     os.chdir(before)
     tab.open("review").page.locator("input[aria-label=Review]").click()
     option, result = tab.page.get_by_role("option", name="large"), tab.page.get_by_text("Note 4999")
-    yield _row("a review of 5,000 notes opens", f"{_seconds(lambda: (option.click(), result.wait_for())):.1f} s", "1 s")
+    yield _row(
+        "a review of 5,000 notes opens",
+        f"{_seconds(lambda: (option.click(), result.wait_for())):.1f} s",
+        "1 s",
+    )

@@ -20,10 +20,25 @@ GPT2 = f"hf:{MODELS['GPT-2']}"
 def backends() -> Rows:
     source = corpus.documents(20)
     mistral = Path(find_spec("mistral_common").origin).parent / "data" / "tokenizer.model.v1"
-    words = ["whitespace", "tfds", "keras", r"regex:\w+", "words", "graphemes", "script", "spacy:en"]
-    others = {"a SentencePiece `.model`": [mistral], "GPT-2 `--no-accelerate`": [GPT2, "--no-accelerate"], "GPT-2 `--offsets`": [GPT2, "--offsets"]}
+    words = [
+        "whitespace",
+        "tfds",
+        "keras",
+        r"regex:\w+",
+        "words",
+        "graphemes",
+        "script",
+        "spacy:en",
+    ]
+    others = {
+        "a SentencePiece `.model`": [mistral],
+        "GPT-2 `--no-accelerate`": [GPT2, "--no-accelerate"],
+        "GPT-2 `--offsets`": [GPT2, "--offsets"],
+    }
     jobs = {f"`{spec}`": [spec] for spec in [*words, "bytes", "chars"]}
-    for name, arguments in (jobs | {name: [f"hf:{model}"] for name, model in MODELS.items()} | others).items():
+    for name, arguments in (
+        jobs | {name: [f"hf:{model}"] for name, model in MODELS.items()} | others
+    ).items():
         yield {"tokenizer": name, "export of 20 MB": export(source, *arguments, times=1)}
 
 
@@ -34,7 +49,9 @@ def _saved_as(kind: str, texts: list[str]) -> Path:
         return path
     if kind in ("csv", "tsv"):
         with path.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file, delimiter="," if kind == "csv" else "\t").writerows([("id", "text"), *enumerate(texts)])
+            csv.writer(file, delimiter="," if kind == "csv" else "\t").writerows(
+                [("id", "text"), *enumerate(texts)]
+            )
     elif kind == "json":
         path.write_bytes(orjson.dumps(table.to_pylist()))
     elif kind in ("parquet", "arrow"):
@@ -48,7 +65,21 @@ def _saved_as(kind: str, texts: list[str]) -> Path:
             sheet.append([cells[0], openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub("", cells[1])])
         book.save(path)
     elif kind == "tfds":
-        workbench("export", corpus.sentences(80), "-t", "bytes", "--format", "tfds", "--text", "--max-length", 1, "--overflow", "truncate", "-o", path)
+        workbench(
+            "export",
+            corpus.sentences(80),
+            "-t",
+            "bytes",
+            "--format",
+            "tfds",
+            "--text",
+            "--max-length",
+            1,
+            "--overflow",
+            "truncate",
+            "-o",
+            path,
+        )
     else:
         with pa.output_stream(path) as file:
             file.write(corpus.sentences(80).read_bytes())
@@ -57,23 +88,62 @@ def _saved_as(kind: str, texts: list[str]) -> Path:
 
 def inputs() -> Rows:
     texts = list(corpus.texts_of(corpus.sentences(80)))
-    read = "import sys; from workbench.data import *; sum(map(len, Dataset(DataOptions(source=sys.argv[1], fields=['text'])).batches()))"
-    for kind in ("txt", "jsonl", "jsonl.gz", "jsonl.zst", "json", "csv", "tsv", "parquet", "arrow", "xlsx", "tfds"):
+    read = (
+        "import sys; from workbench.data import *; sum(map(len, "
+        "Dataset(DataOptions(source=sys.argv[1], fields=['text'])).batches()))"
+    )
+    for kind in (
+        "txt",
+        "jsonl",
+        "jsonl.gz",
+        "jsonl.zst",
+        "json",
+        "csv",
+        "tsv",
+        "parquet",
+        "arrow",
+        "xlsx",
+        "tfds",
+    ):
         path = corpus.lines(80) if kind == "txt" else _saved_as(kind, texts)
         first = workbench("records", path, "--limit", 1, "--field", "text")
-        yield {"format": kind, "first record": f"{first.seconds:.1f} s", "all of 80 MB, on one core": measure(sys.executable, "-c", read, path)}
+        yield {
+            "format": kind,
+            "first record": f"{first.seconds:.1f} s",
+            "all of 80 MB, on one core": measure(sys.executable, "-c", read, path),
+        }
 
 
 def outputs() -> Rows:
-    for kind, *more in (["bin"], ["parquet"], ["sqlite"], ["sqlite", "--compress"], ["jsonl"], ["tfds"]):
+    for kind, *more in (
+        ["bin"],
+        ["parquet"],
+        ["sqlite"],
+        ["sqlite", "--compress"],
+        ["jsonl"],
+        ["tfds"],
+    ):
         run = export(corpus.documents(100), GPT2, "--format", kind, *more, times=1)
-        yield {"format": " ".join([kind, *more]), "export": run, "size": f"{size_of_output() / corpus.MB:.0f} MB"}
+        yield {
+            "format": " ".join([kind, *more]),
+            "export": run,
+            "size": f"{size_of_output() / corpus.MB:.0f} MB",
+        }
     run = export(corpus.documents(10), "spacy:en", "--format", "docbin", times=1)
-    yield {"format": "docbin, of 10 MB by `spacy:en`", "export": run, "size": f"{size_of_output() / corpus.MB:.0f} MB"}
+    yield {
+        "format": "docbin, of 10 MB by `spacy:en`",
+        "export": run,
+        "size": f"{size_of_output() / corpus.MB:.0f} MB",
+    }
 
 
 def texts() -> Rows:
-    shapes = {"CJK, 2 MB": ("cjk", 2), "code, 20 MB": ("code", 20), "a word a record, 10 MB": ("tiny", 10), "5 MB a record, 20 MB": ("huge", 20)}
+    shapes = {
+        "CJK, 2 MB": ("cjk", 2),
+        "code, 20 MB": ("code", 20),
+        "a word a record, 10 MB": ("tiny", 10),
+        "5 MB a record, 20 MB": ("huge", 20),
+    }
     for name, kind in shapes.items():
         source = corpus.of_kind(*kind)
         yield {
@@ -84,4 +154,9 @@ def texts() -> Rows:
         }
     call = "import sys, workbench; workbench.export(sys.argv[1], sys.argv[2], sys.argv[3])"
     run = measure(sys.executable, "-c", call, corpus.documents(100), GPT2, OUT)
-    yield {"text": "100 MB of documents, from Python", "export, GPT-2": run, "export, `tfds`": "", "compare both": ""}
+    yield {
+        "text": "100 MB of documents, from Python",
+        "export, GPT-2": run,
+        "export, `tfds`": "",
+        "compare both": "",
+    }

@@ -62,7 +62,9 @@ def _sources() -> Iterator[str]:
     for path in (path for pattern in patterns for path in sorted(_unpacked().glob(pattern))):
         if path.is_file() and not path.is_symlink() and path.suffix != ".dat":
             content = path.read_bytes()
-            text = (gzip.decompress(content) if path.suffix in (".gz", ".dz") else content).decode(errors="ignore")
+            text = (gzip.decompress(content) if path.suffix in (".gz", ".dz") else content).decode(
+                errors="ignore"
+            )
             if path.suffix == ".html":
                 text = html.unescape(re.sub(r"<[^>]*>", "", text.replace("</div>", "\n\n")))
             if "\0" not in text:
@@ -140,7 +142,9 @@ def of_kind(kind: str, megabytes: int) -> Iterable[bytes]:
         files = sorted(Path(sys.prefix).rglob("*.py"))
         texts: Iterable[str] = (path.read_text(errors="ignore") for path in files)
     elif kind == "cjk":
-        texts = (t for t in everything if len(re.findall("[\u3040-\u9fff\uac00-\ud7af]", t)) > len(t) / 8)
+        texts = (
+            t for t in everything if len(re.findall("[\u3040-\u9fff\uac00-\ud7af]", t)) > len(t) / 8
+        )
     elif kind == "english":
         texts = filter(str.isascii, everything)
     elif kind == "tiny":
@@ -153,7 +157,11 @@ def of_kind(kind: str, megabytes: int) -> Iterable[bytes]:
 @made_once("chat-{}.jsonl")
 def conversations(megabytes: int) -> Iterable[bytes]:
     for text in _up_to(megabytes, texts_of(_everything())):
-        turns = [part.strip() for n in range(0, len(text), 500) if (part := text[n : n + 500]).strip()]
-        messages = [{"role": ["user", "assistant"][n % 2], "content": turn} for n, turn in enumerate(turns)]
+        turns = [
+            part.strip() for n in range(0, len(text), 500) if (part := text[n : n + 500]).strip()
+        ]
+        messages = [
+            {"role": ["user", "assistant"][n % 2], "content": turn} for n, turn in enumerate(turns)
+        ]
         if len(messages) > 1:
             yield orjson.dumps({"messages": messages[: len(messages) // 2 * 2]})

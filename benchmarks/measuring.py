@@ -1,5 +1,6 @@
 """Time a whole process, with the peak memory of it and its children together."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,8 @@ import psutil
 
 WORK = Path(__file__).with_name(".work")
 OUT = WORK / "out"
+# Without cached bytecode, every side would be timed on compiling its imports.
+ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
 
 
 class Run(NamedTuple):
@@ -29,7 +32,7 @@ def measure(*command: object, keep: bool = False) -> Run:
         shutil.rmtree(OUT, ignore_errors=True)
     with (WORK / "log").open("w") as log:
         started, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log)
+        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log, env=ENVIRONMENT)
         while True:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
@@ -45,7 +48,9 @@ def measure(*command: object, keep: bool = False) -> Run:
 
 def workbench(*arguments: object, times: int = 1) -> Run:
     """The median of some runs."""
-    return sorted(measure(sys.executable, "-m", "workbench", *arguments) for _ in range(times))[times // 2]
+    return sorted(measure(sys.executable, "-m", "workbench", *arguments) for _ in range(times))[
+        times // 2
+    ]
 
 
 def peer(name: str, *arguments: object, python: object = sys.executable) -> Run:
@@ -53,7 +58,9 @@ def peer(name: str, *arguments: object, python: object = sys.executable) -> Run:
 
 
 def size_of_output() -> int:
-    return sum(path.stat().st_size for path in OUT.iterdir() if path.name.startswith(("train", "tokens")))
+    return sum(
+        path.stat().st_size for path in OUT.iterdir() if path.name.startswith(("train", "tokens"))
+    )
 
 
 def print_table(rows: Iterable[dict[str, object]]) -> None:

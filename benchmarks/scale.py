@@ -25,18 +25,34 @@ def _parquet() -> object:
 
 def memory() -> Rows:
     jobs = [
-        *((f"{size:,} MB of lines, GPT-2, `bin`", size, corpus.lines(size), [GPT2, "--format", "bin"]) for size in (100, 4000)),
+        *(
+            (
+                f"{size:,} MB of lines, GPT-2, `bin`",
+                size,
+                corpus.lines(size),
+                [GPT2, "--format", "bin"],
+            )
+            for size in (100, 4000)
+        ),
         ("4,000 MB of JSONL, GPT-2, `parquet`", 4000, corpus.repeated(4000), [GPT2]),
         ("4,000 MB of Parquet in groups of 400 MB", 4000, _parquet(), [GPT2]),
         ("500 MB, `spacy:en`", 500, corpus.repeated(500), ["spacy:en"]),
     ]
     for name, size, source, arguments in jobs:
         run, first = export(source, *arguments, times=1), workbench("records", source, "--limit", 1)
-        yield {"job": name, "export": run, "MB/s": f"{size / run.seconds:.0f}", "first record": f"{first.seconds:.1f} s"}
+        yield {
+            "job": name,
+            "export": run,
+            "MB/s": f"{size / run.seconds:.0f}",
+            "first record": f"{first.seconds:.1f} s",
+        }
 
 
 def store() -> Rows:
-    for name, source in (("100 MB of documents", corpus.documents(100)), ("4,000 MB of sentences", corpus.lines(4000))):
+    for name, source in (
+        ("100 MB of documents", corpus.documents(100)),
+        ("4,000 MB of sentences", corpus.lines(4000)),
+    ):
         for more in ([], ["--compress"]):
             run = export(source, GPT2, "--format", "sqlite", *more, times=1)
             bundle = api.open_bundle(OUT)

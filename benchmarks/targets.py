@@ -24,9 +24,18 @@ def definition(model: str) -> Path:
     return fetch(MODELS[model]) / "tokenizer.json"
 
 
-def row(job: str, ours: Run, against: str, theirs: Run, target: int, scale: float = 1) -> dict[str, object]:
+def row(
+    job: str, ours: Run, against: str, theirs: Run, target: int, scale: float = 1
+) -> dict[str, object]:
     ratio = f"**{theirs.seconds * scale / ours.seconds:.1f}×**"
-    return {"job": job, "workbench": ours, "against": against, "theirs": theirs, "ratio": ratio, "target": f"{target}×"}
+    return {
+        "job": job,
+        "workbench": ours,
+        "against": against,
+        "theirs": theirs,
+        "ratio": ratio,
+        "target": f"{target}×",
+    }
 
 
 def export(source: Path, spec: str, *more: object, times: int = 3) -> Run:
@@ -38,35 +47,69 @@ def _tokenizers_1() -> Path:
     folder, uv = WORK / "tokenizers-1", Path(sys.executable).with_name("uv")
     if not folder.is_dir():
         subprocess.run([uv, "venv", "-q", "-p", sys.executable, folder], check=True)
-        subprocess.run([uv, "pip", "install", "-q", "-p", folder, "tokenizers>=1,<2", "datasets"], check=True)
+        subprocess.run(
+            [
+                uv,
+                "pip",
+                "install",
+                "-q",
+                "--compile-bytecode",
+                "-p",
+                folder,
+                "tokenizers>=1,<2",
+                "datasets",
+            ],
+            check=True,
+        )
     return folder / "bin" / "python"
 
 
 def subwords() -> Rows:
     source, gpt2, mapped = corpus.documents(100), f"hf:{MODELS['GPT-2']}", "`datasets.map`"
-    usual, to_bin = peer("datasets_map", source, definition("GPT-2"), OUT), export(source, gpt2, "--format", "bin")
+    usual, to_bin = (
+        peer("datasets_map", source, definition("GPT-2"), OUT),
+        export(source, gpt2, "--format", "bin"),
+    )
     yield row("100 MB, GPT-2, `bin`", to_bin, mapped, usual, 10)
     fastest = peer("datasets_map", source, definition("GPT-2"), OUT, python=_tokenizers_1())
     yield row("the same", to_bin, f"{mapped} on tokenizers 1.0", fastest, 3)
     for kind in ("parquet", "sqlite"):
-        yield row(f"100 MB, GPT-2, `{kind}`", export(source, gpt2, "--format", kind), mapped, usual, 8)
+        yield row(
+            f"100 MB, GPT-2, `{kind}`", export(source, gpt2, "--format", kind), mapped, usual, 8
+        )
     for model in ("BERT", "T5"):
         ours = export(source, f"hf:{MODELS[model]}")
-        yield row(f"100 MB, {model}, `parquet`", ours, mapped, peer("datasets_map", source, definition(model), OUT), 8)
+        yield row(
+            f"100 MB, {model}, `parquet`",
+            ours,
+            mapped,
+            peer("datasets_map", source, definition(model), OUT),
+            8,
+        )
     source = corpus.sentences(80)
     usual = peer("datasets_map", source, definition("GPT-2"), OUT)
     for kind in ("parquet", "sqlite"):
-        yield row(f"80 MB of sentences, GPT-2, `{kind}`", export(source, gpt2, "--format", kind), mapped, usual, 8)
+        yield row(
+            f"80 MB of sentences, GPT-2, `{kind}`",
+            export(source, gpt2, "--format", kind),
+            mapped,
+            usual,
+            8,
+        )
 
 
 def words() -> Rows:
     source = corpus.of_kind("english", 50)
     ours = export(source, "spacy:en", times=1)
-    yield row("50 MB, `spacy:en`", ours, "`nlp.pipe` into `DocBin`", peer("spacy_docbin", source, OUT), 4)
+    yield row(
+        "50 MB, `spacy:en`", ours, "`nlp.pipe` into `DocBin`", peer("spacy_docbin", source, OUT), 4
+    )
     source = corpus.documents(100)
     theirs = peer("tfds_py_function", source, OUT, python=Path(".venv-tf/bin/python").absolute())
     for spec in ("tfds", "whitespace"):
-        yield row(f"100 MB, `{spec}`", export(source, spec), "TFDS through `tf.py_function`", theirs, 10)
+        yield row(
+            f"100 MB, `{spec}`", export(source, spec), "TFDS through `tf.py_function`", theirs, 10
+        )
 
 
 def compare() -> Rows:
@@ -81,4 +124,10 @@ def compare() -> Rows:
 def chat() -> Rows:
     source, model = corpus.conversations(100), MODELS["SmolLM2"]
     theirs = peer("chat_map", source, model, OUT)
-    yield row("100 MB of conversations", export(source, f"hf:{model}", "--chat"), "`apply_chat_template`", theirs, 5)
+    yield row(
+        "100 MB of conversations",
+        export(source, f"hf:{model}", "--chat"),
+        "`apply_chat_template`",
+        theirs,
+        5,
+    )

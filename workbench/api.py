@@ -20,6 +20,7 @@ from workbench.config import MAX_TOKENIZERS, Config
 from workbench.data import Dataset, Record
 from workbench.errors import WorkbenchError
 from workbench.execution import Workers
+from workbench.review.store import Review
 
 __all__ = [
     "Config",
@@ -28,6 +29,7 @@ __all__ = [
     "export",
     "load_tokenizer",
     "open_bundle",
+    "open_review",
     "records",
     "train",
     "verify",
@@ -88,6 +90,11 @@ def export(
 def open_bundle(path: str | Path, split: str | None = None) -> Bundle:
     """One split of a bundle: by default train, or else the first."""
     return Bundle(path, split)
+
+
+def open_review(name: str) -> Review:
+    """A review of the current folder's workspace."""
+    return Review(name)
 
 
 def verify(path: str | Path, *, full: bool = False) -> verifying.Verification:

@@ -23,6 +23,10 @@ class QuestionError(WorkbenchError):
         self.option = option
 
 
+class RunawayError(WorkbenchError):
+    """A user's program was stopped. Unlike a fault in one record, it is not one to skip."""
+
+
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
     """A sentence with the nearest choices, led by a space; empty when none is near."""
     nearest = difflib.get_close_matches(name, sorted(choices), n=3, cutoff=0.55)

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from workbench.errors import WorkbenchError, import_extra, library_faults
+from workbench.lean import run_lean
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,14 +54,14 @@ class Workers:
             with _on_cluster(self.scheduler) as cluster:
                 yield cluster
             return
-        import loky  # unlike multiprocessing, it does not run the caller's script again
-
-        count = self.count or loky.cpu_count()
-        if releases_gil and count <= _MAX_THREADS:
+        if releases_gil and (count := self.count or os.cpu_count() or 1) <= _MAX_THREADS:
             with ThreadPoolExecutor(count) as threads:
                 yield threads, count
             return
-        one_thread = {"RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        import loky  # unlike multiprocessing, it does not run the caller's script again
+
+        count = self.count or loky.cpu_count()
+        one_thread = {"RAYON_NUM_THREADS": "1"}
         processes = loky.ProcessPoolExecutor(
             count, env=one_thread, initializer=_follow, initargs=(os.getpid(),)
         )
@@ -85,6 +86,7 @@ def _follow(parent: int) -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    run_lean()
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 

@@ -1,11 +1,10 @@
 import json
-from collections import Counter
 
 import pytest
 
 from tests.support import BERT, GPT2, hub_file
 from workbench.backends import load_tokenizer
-from workbench.backends.vocabulary import coverage_curve
+from workbench.backends.cut import WordCounts
 from workbench.errors import WorkbenchError
 
 HEADLINE = "<start> mother announced as imedeen ambassador . she said <end>"
@@ -81,7 +80,10 @@ def test_a_word_that_keras_drops_is_lost_text():
 
 
 def test_coverage_curve():
-    assert coverage_curve(Counter(a=6, b=3, c=1)) == [(1, 0.6), (2, 0.9), (3, 1.0)]
+    counts = WordCounts()
+    for texts in (["a a b c"], ["a a a", "b b a"]):
+        counts.add(load_tokenizer("whitespace").cut_batch(texts))
+    assert counts.coverage_curve() == [(1, 0.6), (2, 0.9), (3, 1.0)]
 
 
 def test_added_tokens_grow_the_vocabulary():

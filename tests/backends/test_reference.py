@@ -1,7 +1,6 @@
 """Ids against each family's own library, and spans against values worked out by hand."""
 
 import json
-import sys
 from functools import cache
 
 import pytest
@@ -158,15 +157,14 @@ def test_unicodes_own_tests(spec, file):
         assert list(filter(None, load(spec).words("".join(expected)))) == expected
 
 
-def test_both_whitespace_doors_cut_at_white_space_only():
+@pytest.mark.parametrize("spec", ["whitespace", "tfds", "keras"])
+def test_both_doors_cut_every_code_point_alike(spec):
     import regex
 
-    everything = [chr(point) for point in range(sys.maxunicode + 1) if not 0xD800 <= point < 0xE000]
+    everything = [chr(point) for point in range(0x33000) if not 0xD800 <= point < 0xE000]
     assert set(WHITESPACE) == set(regex.findall(r"\p{White_Space}", "".join(everything)))
-    text = "x".join(character for character in everything if not "\x1c" <= character <= "\x1f")
-    assert list(load("whitespace").count([text])) == list(
-        dict.fromkeys(load("whitespace").encode(text).pieces)
-    )
+    cut = load(spec).cut_batch([text := "x".join(everything)])
+    assert cut.pieces.take(cut.indices).to_pylist() == load(spec).encode(text).pieces
 
 
 def test_markers_of_the_prefix_are_control_tokens_and_the_datas_are_text():

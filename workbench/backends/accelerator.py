@@ -14,13 +14,13 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.backends.base import Ids
-from workbench.data.columns import distinct_points, row_sums, text_bytes, text_points
+from workbench.data.columns import CODE_POINTS, Characters, row_sums, text_bytes
 from workbench.errors import WorkbenchError
 from workbench.tokens.spans import Mask, bounds_of
 
 ENGINE = "splintr-rs"
 MISMATCH = "The fast engine gave other ids than the reference library, which takes over."
-_SPOT_CHECKED_SHARE = 1 / 256  # of a batch's bytes; the reference takes 15 times as long over them
+_SPOT_CHECKED_SHARE = 1 / 1024  # of a batch's bytes; the reference takes 15 times as long over them
 _LONGEST_SPOT_CHECK = 1 << 14
 _RARE_SCRIPTS = slice(0x10000, 0x17000)
 _HARD_STRINGS = [
@@ -42,7 +42,7 @@ class EngineError(WorkbenchError):
 class Accelerator:
     def __init__(self, engine: Any, doubtful: str, reference: Reference) -> None:
         self._engine, self._doubtful, self._reference = engine, doubtful, reference
-        self._tried, self._differs = np.zeros((2, 0x110000), bool)
+        self._tried, self._differs = np.zeros((2, CODE_POINTS), bool)
         # Newer Unicode composes pairs of letters in these scripts, which no single probe shows.
         self._tried[_RARE_SCRIPTS] = self._differs[_RARE_SCRIPTS] = True
         self._lock = threading.Lock()
@@ -92,7 +92,8 @@ class Accelerator:
     def _for_the_reference(self, texts: pa.Array) -> Mask:
         import pyarrow.compute as pc
 
-        present = distinct_points(texts)
+        characters = Characters(texts)
+        present = characters.distinct()
         with self._lock:
             if len(new := present[~self._tried[present]]):
                 probes = [_probe(chr(point)) for point in new.tolist()]
@@ -100,8 +101,7 @@ class Accelerator:
                 self._tried[new] = True
         unsure = np.zeros(len(texts), bool)
         if self._differs[present].any():
-            points, bounds = text_points(texts)
-            unsure |= row_sums(self._differs[points], bounds) > 0
+            unsure |= characters.counts(self._differs) > 0
         if self._doubtful:
             unsure |= pc.match_substring_regex(texts, self._doubtful).to_numpy(zero_copy_only=False)
         return unsure

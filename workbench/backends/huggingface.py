@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import orjson
 from pydantic import Field
 
 from workbench.backends import huggingface_files as files
@@ -115,7 +116,7 @@ class HuggingFace(SubwordTokenizer):
 
     def _unknown_id(self) -> int | None:
         if type(self._tokenizer.model).__name__ == "Unigram":
-            token_id: int | None = json.loads(self._definition)["model"].get("unk_id")
+            token_id: int | None = orjson.loads(self._definition)["model"].get("unk_id")
             return token_id
         token = self._tokenizer.model.unk_token
         return self.id_of(token) if token else None
@@ -241,8 +242,8 @@ class HuggingFace(SubwordTokenizer):
         named = {f"{role}_token": self.piece(n) for role, n in roles.items() if n is not None}
         return {"chat_template": self.options.chat_template or own, **named}
 
-    def comparable_form(self, token_id: int) -> bytes:
-        return b" " * self._pipeline.starts_a_word(self.piece(token_id)) + self.surface(token_id)
+    def word_start(self, piece: str) -> bytes:
+        return b" " * self._pipeline.starts_a_word(piece)
 
     def definition(self) -> bytes:
         return self._definition.encode()

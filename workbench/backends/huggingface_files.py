@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from workbench.errors import WorkbenchError, library_faults
 
 MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")
@@ -50,14 +52,16 @@ def read_definition(path: Path, settings: dict[str, Any], lower: bool | None) ->
         return _with_added_tokens(_wordpiece(path, settings, lower), path, settings)
     if lower is not None:
         raise WorkbenchError(f'{path} has its own rules of case: "lower" is for a vocab.txt.')
-    definition = read_json(path)
+    with library_faults(f"{path} is not valid JSON"):
+        text = path.read_bytes().decode("utf-8-sig")
+        definition = dict(orjson.loads(text))
     if isinstance(definition.get("model"), dict):
         if str(definition.get("version", "1.0")) != "1.0":
             raise WorkbenchError(
                 f"{path} is in format {definition['version']}, which tokenizers 1.0 writes and "
                 "tokenizers 0.x can't read. Use the file as the model's makers published it."
             )
-        return path.read_bytes().decode("utf-8-sig")
+        return text
     if definition and all(isinstance(token_id, int) for token_id in definition.values()):
         _require_class(path, settings, _BYTE_LEVEL_CLASSES)
         return _with_added_tokens(_byte_level_bpe(path, definition, settings), path, settings)

@@ -2,15 +2,17 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
+from workbench.backends.cut import WordCounts
 from workbench.backends.vocabulary import Vocabulary, numbered
 from workbench.backends.word import Span, WordOptions, WordTokenizer, locate
+from workbench.data.columns import table_of
+from workbench.tokens.spans import Mask
 
 
 class KerasOptions(WordOptions):
@@ -27,7 +29,7 @@ class KerasOptions(WordOptions):
 class Keras(WordTokenizer):
     options_model = KerasOptions
     options: KerasOptions
-    lowers_first = True
+    lowers_first = releases_gil = True
 
     def __init__(self, argument: str, options: KerasOptions) -> None:
         super().__init__(argument, options)
@@ -38,6 +40,9 @@ class Keras(WordTokenizer):
 
     def spans(self, text: str) -> Iterable[Span]:
         return locate(self.words(text), text)
+
+    def letters(self) -> Mask:
+        return ~table_of(map(ord, f" {self.options.filters}"))
 
     def words_code(self) -> str:
         return f"words = re.compile({'[^ ' + re.escape(self.options.filters) + ']+'!r}).findall"
@@ -63,11 +68,10 @@ class Keras(WordTokenizer):
     def drops_punctuation(self) -> bool:
         return bool(self.options.filters) or self.options.drop_punctuation
 
-    def number(self, counts: Counter[str]) -> Vocabulary:
+    def number(self, counts: WordCounts) -> Vocabulary:
         """As Keras numbers: from 1, the unknown token first, ties in the order first seen."""
         options = self.options
-        frequent = [word for word, count in counts.most_common() if count >= options.min_count]
-        words = list(dict.fromkeys([*self.reserved, *frequent]))
+        words = self.ranked(counts, ties_as_seen=True)
         # An oov_token that is also in the data takes that word's id, as it does in Keras.
         ids = numbered(words if options.oov_token is None else [options.oov_token, *words], 1)
         limit = min(filter(None, [options.num_words, options.max_size, len(words) + 2]))

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
-import pyarrow as pa
 import regex
 
 from workbench.backends.word import Span, WordOptions, WordTokenizer
+from workbench.data.columns import IS_WHITESPACE
 from workbench.data.patterns import UserPattern
 from workbench.tokens import WHITESPACE
+from workbench.tokens.spans import Mask
 
 
 class Whitespace(WordTokenizer):
+    releases_gil = True
     _word = re.compile(f"[^{WHITESPACE}]+")
 
     def spans(self, text: str) -> Iterable[Span]:
@@ -24,13 +26,8 @@ class Whitespace(WordTokenizer):
     def words_code(self) -> str:
         return r"""words = re.compile(r"[\S\x1c-\x1f]+").findall"""
 
-    def words_of_batch(self, texts: pa.Array) -> pa.Array:
-        import pyarrow.compute as pc
-
-        # Arrow also cuts at four control characters that are not White_Space.
-        if self.reserved or pc.any(pc.match_substring_regex(texts, r"[\x1c-\x1f]")).as_py():
-            return super().words_of_batch(texts)
-        return pc.utf8_split_whitespace(texts)
+    def letters(self) -> Mask:
+        return ~IS_WHITESPACE
 
 
 class Regex(WordTokenizer):

@@ -1,20 +1,24 @@
 """`spacy:LANG_OR_PIPELINE`: spaCy's rule-based tokenizers."""
 
+import gc
 import pkgutil
 import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pydantic import field_validator
 
 from workbench.backends.base import Step
+from workbench.backends.cut import Cut
 from workbench.backends.word import WordOptions, WordTokenizer, locate
 from workbench.confinement import allowed_folder
 from workbench.errors import WorkbenchError, did_you_mean
 from workbench.tokens import Ints
 
 MAX_PUNCTUATION_RUN = 20_000
+_MOST_STRINGS = 400_000
 _LONG_RUN = re.compile(rf"(?<![^\w\s])(?:[^\w\s]|_){{{MAX_PUNCTUATION_RUN + 1}}}")
 
 
@@ -38,36 +42,65 @@ class Spacy(WordTokenizer):
     absorbs_space = True
 
     def __init__(self, argument: str, options: SpacyOptions) -> None:
-        from spacy.tokenizer import Tokenizer
-
         super().__init__(argument, options)
         self._is_language = argument in _languages()
-        self.nlp = _load(argument)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        from spacy.tokenizer import Tokenizer
+
+        self.nlp = _load(self._argument)
         self._tokenizer = self.nlp.tokenizer
         self._has_rules = isinstance(self._tokenizer, Tokenizer)
-        if options.special_cases and not self._has_rules:
-            raise WorkbenchError(f"spaCy's {argument} tokenizer has no rules to add cases to.")
-        for string, tokens in options.special_cases.items():
+        if self.options.special_cases and not self._has_rules:
+            raise WorkbenchError(
+                f"spaCy's {self._argument} tokenizer has no rules to add cases to."
+            )
+        for string, tokens in self.options.special_cases.items():
             self._tokenizer.add_special_case(string, [{"ORTH": token} for token in tokens])
-        if self._has_rules and self._tokenizer.suffix_search:
-            self._tokenizer.suffix_search = _NearTheEnd(self._tokenizer.suffix_search).search
+        if self._has_rules:
+            self._tokenizer.max_cache_size = _MOST_STRINGS
+            if self._tokenizer.suffix_search:
+                self._tokenizer.suffix_search = _NearTheEnd(self._tokenizer.suffix_search).search
         self.nlp.vocab.lex_attr_getters = {}  # half the time, and no token depends on them
+        self._own_strings = len(self.nlp.vocab.strings)
 
-    def spans(self, text: str) -> Ints:
+    def _doc(self, text: str) -> Any:
         if len(text) > MAX_PUNCTUATION_RUN and (run := _LONG_RUN.search(text)):
             raise WorkbenchError(
                 f"spaCy takes minutes on the run of over {MAX_PUNCTUATION_RUN:,} punctuation marks "
                 f"at character {run.start():,}. Shorten it with a replacement, or filter it out."
             )
-        with self.nlp.memory_zone():  # or its string store grows without end
-            doc = self._tokenizer(text)
-            if not self._has_rules and doc.text != text:
-                return np.array(list(locate((t.text for t in doc if not t.is_space), text)), int)
-            spans: Ints = doc.to_array(["IDX", "LENGTH"]).astype(np.int64).cumsum(axis=1)
+        return self._tokenizer(text)
+
+    def _bound_memory(self) -> None:
+        """Its store of strings grows without end. A memory zone would switch off its cache."""
+        if len(self.nlp.vocab.strings) > self._own_strings + _MOST_STRINGS:
+            self._start_afresh()
+            gc.collect()
+
+    def spans(self, text: str) -> Ints:
+        self._bound_memory()
+        doc = self._doc(text)
+        if not self._has_rules and doc.text != text:
+            return np.array(list(locate((t.text for t in doc if not t.is_space), text)), int)
+        spans: Ints = doc.to_array(["IDX", "LENGTH"]).astype(np.int64).cumsum(axis=1)
         return spans
 
     def words(self, text: str) -> list[str]:
         return [text[start:end] for start, end in self.spans(text).tolist()]
+
+    def words_of_batch(self, texts: pa.Array) -> Cut:
+        if self.reserved or not self._has_rules:
+            return super().words_of_batch(texts)
+        self._bound_memory()
+        hashes = [self._doc(text).to_array("ORTH") for text in texts.to_pylist()]
+        cut = Cut.of(
+            pa.array(np.concatenate([np.empty(0, "u8"), *hashes])),
+            np.array(list(map(len, hashes)), int),
+        )
+        words = map(self.nlp.vocab.strings.__getitem__, cut.pieces.to_pylist())
+        return cut._replace(pieces=pa.array(words, pa.large_string()))
 
     def explain(self, text: str) -> list[Step]:
         rules = self._tokenizer.explain(text) if self._has_rules else []
@@ -85,6 +118,7 @@ nlp = spacy.load(f"{folder}/spacy")
 words = lambda text: [token.text for token in nlp.tokenizer(text)]"""
 
     def save(self, folder: Path) -> dict[str, Any]:
+        self._start_afresh()  # or the words of the data would be saved with it
         self.nlp.to_disk(folder / "spacy")
         return super().save(folder) | ({} if self._is_language else {"spec": str(folder / "spacy")})
 

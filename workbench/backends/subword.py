@@ -5,22 +5,30 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic import Field
 
 from workbench.backends.accelerator import ENGINE, MISMATCH, Accelerator
 from workbench.backends.base import Frame, Ids, Tokenizer
 from workbench.data.columns import text_bytes
 from workbench.options import Options
-from workbench.tokens import Encoding, Kind, kind_of
+from workbench.tokens import Encoding, Ints, Kind, kind_of
 from workbench.tokens.placement import place
 from workbench.tokens.trace import Trace
 
 SPACE_MARKER = "\u2581"
 _WORTH_ACCELERATING = 1 << 18  # bytes in a batch; loading and checking the engine takes 0.2 s
+
+
+class IdTable(NamedTuple):
+    surfaces: NDArray[Any]
+    pieces: NDArray[Any]
+    kinds: NDArray[np.uint8]
+    sizes: Ints  # of the surfaces; -1 until filled in
 
 
 class SubwordOptions(Options):
@@ -61,10 +69,10 @@ class SubwordTokenizer(Tokenizer):
     def piece(self, token_id: int) -> str:
         return self.surface(token_id).decode(errors="backslashreplace")
 
-    def kind(self, token_id: int) -> Kind:
+    def _kind(self, token_id: int, surface: bytes) -> Kind:
         if token_id == self.specials.unknown:
             return Kind.UNKNOWN
-        return Kind.SPECIAL if token_id in self.marker_ids else kind_of(self.surface(token_id))
+        return Kind.SPECIAL if token_id in self.marker_ids else kind_of(surface)
 
     @cached_property
     def marker_ids(self) -> frozenset[int]:
@@ -76,15 +84,37 @@ class SubwordTokenizer(Tokenizer):
     def _encode(self, text: str, frame: Frame) -> Encoding:
         ids = self._by_reference([text], frame).values.astype(np.int64)
         used, index = np.unique(ids, return_inverse=True)
-        distinct = used.tolist()
-        surfaces = np.array([self.surface(token_id) for token_id in distinct], object)[index]
-        kinds = np.array([self.kind(token_id) for token_id in distinct], np.uint8)[index]
-        if self.specials.unknown in distinct:
-            unknown = ids == self.specials.unknown
-            surfaces[unknown] = np.array(self.unknown_surfaces(text, frame), object)
+        table = self.table(used)
+        surfaces = table.surfaces[ids]
+        if self.specials.unknown in used:
+            surfaces[ids == self.specials.unknown] = np.array(
+                self.unknown_surfaces(text, frame), object
+            )
         starts, ends, lost = place(self.normalize(Trace.of(text)), surfaces.tolist())
-        pieces = [self.piece(token_id) for token_id in distinct]
-        return Encoding(self.name, text, ids, starts, ends, kinds, pieces, index, lost)
+        pieces = table.pieces[used].tolist()
+        return Encoding(self.name, text, ids, starts, ends, table.kinds[ids], pieces, index, lost)
+
+    def table(self, ids: NDArray[Any]) -> IdTable:
+        """What each id is, filled in for those that have been asked about."""
+        table = self._table
+        for token_id in np.unique(ids[table.sizes[ids] < 0]).tolist():
+            table.surfaces[token_id] = surface = self.surface(token_id)
+            table.pieces[token_id], table.kinds[token_id] = (
+                self.piece(token_id),
+                self._kind(token_id, surface),
+            )
+            table.sizes[token_id] = len(surface)  # last, since another thread may be looking
+        return table
+
+    @cached_property
+    def _table(self) -> IdTable:
+        size = self.vocab_size
+        return IdTable(
+            np.empty(size, object),
+            np.empty(size, object),
+            np.zeros(size, np.uint8),
+            np.full(size, -1),
+        )
 
     def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
         size = len(text_bytes(texts)[0])
@@ -146,9 +176,9 @@ class SubwordTokenizer(Tokenizer):
         named = {f"{role}_token": self.piece(n) for role, n in roles.items() if n is not None}
         return {"chat_template": getattr(self.options, "chat_template", None), **named}
 
-    def comparable_form(self, token_id: int) -> bytes:
-        """What an id spells, in a form that vocabularies of different families share."""
-        return self.surface(token_id)
+    def word_start(self, piece: str) -> bytes:
+        """The space that a piece implies and does not spell, as WordPiece's do."""
+        return b""
 
     @cached_property
     def control_pattern(self) -> re.Pattern[str]:

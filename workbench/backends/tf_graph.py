@@ -90,7 +90,9 @@ def _lower(tf: Any, texts: Any) -> Any:
     """TensorFlow's own would end the text at a NUL, so that is hidden from it."""
     replace = tf.strings.regex_replace
     hidden = replace(replace(texts, r"\x01", "\x01\x02"), r"\x00", "\x01\x03")
-    return replace(replace(tf.strings.lower(hidden, "utf-8"), r"\x01\x03", "\0"), r"\x01\x02", "\x01")
+    return replace(
+        replace(tf.strings.lower(hidden, "utf-8"), r"\x01\x03", "\0"), r"\x01\x02", "\x01"
+    )
 
 
 def _is_punctuation(tf: Any, pieces: Any) -> Any:

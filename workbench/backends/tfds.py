@@ -1,19 +1,23 @@
 """TensorFlow Datasets' own word tokenizer and subword encoder, with no need of TensorFlow."""
 
 import importlib.util
-from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from workbench.backends.base import Frame, Specials
+from workbench.backends.cut import WordCounts
 from workbench.backends.subword import SubwordTokenizer
 from workbench.backends.vocabulary import Vocabulary, numbered
 from workbench.backends.word import Span, WordOptions, WordTokenizer, locate
+from workbench.data.columns import CODE_POINTS
 from workbench.data.sources.tensorflow_stand_in import STAND_IN
 from workbench.options import Options
 from workbench.tokens import Kind, kind_of
+from workbench.tokens.spans import Mask
 from workbench.tokens.trace import Trace
 
 _UNDERSCORE = "\\&undsc"  # how subwords spell it, since their own "_" is a space
@@ -32,6 +36,16 @@ def _module(name: str) -> Any:
     return module
 
 
+@cache
+def _alphanumerics() -> Mask:
+    """By TFDS's own regex for the rest."""
+    everything = np.arange(CODE_POINTS, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    table = np.ones(CODE_POINTS, bool)
+    for others in _module("text_encoder").ALPHANUM_REGEX.finditer(everything):
+        table[slice(*others.span())] = False
+    return table
+
+
 class TfdsOptions(WordOptions):
     alphanum_only: bool = True
     """Keep only runs of letters and digits. When off, the runs between them are tokens too."""
@@ -41,7 +55,7 @@ class Tfds(WordTokenizer):
     options_model = TfdsOptions
     options: TfdsOptions
     libraries = ("tensorflow-datasets",)
-    lowers_first = True
+    lowers_first = releases_gil = True
 
     def __init__(self, argument: str, options: TfdsOptions) -> None:
         super().__init__(argument, options)
@@ -55,6 +69,9 @@ class Tfds(WordTokenizer):
     def spans(self, text: str) -> Iterable[Span]:
         return locate(self.words(text), text)
 
+    def letters(self) -> Mask:
+        return _alphanumerics()
+
     def words_code(self) -> str:
         pattern = r"\w+" if self.options.alphanum_only else r"\w+|\W+"
         return f'words = re.compile(r"{pattern}").findall'
@@ -66,9 +83,9 @@ class Tfds(WordTokenizer):
     def drops_punctuation(self) -> bool:
         return self.options.alphanum_only or self.options.drop_punctuation
 
-    def number(self, counts: Counter[str]) -> Vocabulary:
+    def number(self, counts: WordCounts) -> Vocabulary:
         """As TokenTextEncoder numbers: 0 pads, and the id after the last word is unknown."""
-        words = self.ranked(counts)
+        words = self.ranked(counts)[: self._room_for_words()]
         return Vocabulary(numbered(words, first_id=1), unknown_id=len(words) + 1)
 
 
@@ -99,8 +116,8 @@ class TfdsSubwords(SubwordTokenizer):
     def normalize(self, trace: Trace) -> Trace:
         return trace.replacing("_", _UNDERSCORE)
 
-    def kind(self, token_id: int) -> Kind:
-        return kind_of(self.surface(token_id).replace(_UNDERSCORE.encode(), b"_"))
+    def _kind(self, token_id: int, surface: bytes) -> Kind:
+        return kind_of(surface.replace(_UNDERSCORE.encode(), b"_"))
 
     def _decode(self, ids: list[int]) -> str:
         return super()._decode(ids).replace(_UNDERSCORE, "_")

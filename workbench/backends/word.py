@@ -2,7 +2,6 @@
 
 import re
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
@@ -14,17 +13,19 @@ import pyarrow as pa
 from pydantic import Field
 
 from workbench.backends.base import Frame, Ids, Specials, Tokenizer
-from workbench.backends.vocabulary import DROPPED, PADDING_ID, Cut, Vocabulary, distinct, numbered
+from workbench.backends.cut import Cut, WordCounts, distinct
+from workbench.backends.vocabulary import DROPPED, PADDING_ID, Vocabulary, numbered
 from workbench.backends.word_serving import word_serving_code
 from workbench.confinement import allowed
-from workbench.data.columns import row_sums
+from workbench.data.columns import Characters, row_sums, text_bytes
 from workbench.errors import WorkbenchError, library_faults
 from workbench.options import Options
 from workbench.tokens import WHITESPACE, Encoding, Ints, Kind, kind_of
-from workbench.tokens.spans import bounds_of, byte_offsets, covered, lost_spans
+from workbench.tokens.spans import Mask, byte_offsets, covered, lost_spans
 from workbench.tokens.trace import Trace
 
 Span = tuple[int, int]
+_RESHAPING = {"lower", "strip_whitespace", "drop_whitespace", "drop_punctuation"}
 
 
 class WordOptions(Options):
@@ -70,10 +71,23 @@ class WordTokenizer(Tokenizer):
         """The words at those ranges. Override it where the library gives them faster."""
         return [text[start:end] for start, end in self.spans(text)]
 
-    def words_of_batch(self, texts: pa.Array) -> pa.Array:
-        """A list of words for each text; empty words are ignored."""
-        rows = [self._words_and_reserved(self._before_cutting(text)) for text in texts.to_pylist()]
-        return pa.array(rows, pa.large_list(pa.large_string()))
+    def letters(self) -> Mask | None:
+        """Where a word is just a run of certain characters, those. Arrow then cuts a batch."""
+        return None
+
+    def words_of_batch(self, texts: pa.Array) -> Cut:
+        """The words as they stand in the texts. Empty ones are ignored."""
+        if self.options.lower and self.lowers_first:
+            texts = pa.array(map(str.lower, texts.to_pylist()), pa.large_string())
+        if not self.reserved and (letters := self.letters()) is not None:
+            runs, is_word, bounds = Characters(texts).runs(letters)
+            if self.keeps_whitespace:
+                return Cut.of(runs, np.diff(bounds))
+            return Cut.of(runs.filter(is_word), row_sums(is_word, bounds))
+        rows = pa.array(
+            map(self._words_and_reserved, texts.to_pylist()), pa.large_list(pa.large_string())
+        )
+        return Cut.of(rows.flatten(), rows.value_lengths().to_numpy())
 
     def as_piece(self, word: str) -> str:
         """The word as the options leave it; empty when they drop it."""
@@ -94,22 +108,18 @@ class WordTokenizer(Tokenizer):
 
     # The vocabulary
 
-    def count(self, texts: "Sequence[str] | pa.Array") -> Counter[str]:
-        """How often each piece occurs, in the order first seen. Counts of batches add up."""
-        return self.cut_batch(texts).counts()
-
     def fit(self, texts: "Sequence[str] | pa.Array") -> None:
-        self.vocabulary = self.number(self.count(texts))
+        counts = WordCounts()
+        counts.add(self.cut_batch(texts))
+        self.vocabulary = self.number(counts)
 
-    def number(self, counts: Counter[str]) -> Vocabulary:
-        return Vocabulary(numbered(self.ranked(counts), first_id=2), unknown_id=1)
+    def number(self, counts: WordCounts) -> Vocabulary:
+        return Vocabulary(numbered(self.ranked(counts)[: self._room_for_words()], 2), unknown_id=1)
 
-    def ranked(self, counts: Counter[str]) -> list[str]:
-        """The words that get an id: reserved tokens, then by count, ties in code point order."""
-        by_count = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
-        frequent = (word for word in by_count if counts[word] >= self.options.min_count)
-        words = list(dict.fromkeys(chain(self.reserved, frequent)))
-        return words[: self._room_for_words()]
+    def ranked(self, counts: WordCounts, *, ties_as_seen: bool = False) -> list[str]:
+        """The words that may get an id: the reserved tokens, then by count."""
+        words = counts.ranked(self.options.min_count, ties_as_seen=ties_as_seen)
+        return list(dict.fromkeys(chain(self.reserved, words))) if self.reserved else words
 
     def _room_for_words(self) -> int | None:
         if self.options.max_size is None:
@@ -176,11 +186,10 @@ class WordTokenizer(Tokenizer):
 
         kinds = np.array([Kind.SPECIAL if p in self.reserved else kind_of(p) for p in pieces], "u1")
         ids = self.fitted.look_up(pieces).astype(np.int64) if self.vocabulary else None
-        if ids is None:
-            kept = np.array([bool(piece) for piece in pieces], bool)[index]
-        else:
+        kept = np.array([bool(piece) for piece in pieces], bool)[index]
+        if ids is not None:
             kinds[ids == self.fitted.unknown_id] = Kind.UNKNOWN
-            kept = ids[index] != DROPPED
+            kept &= ids[index] != DROPPED
         spans, index = spans[kept], index[kept].astype(np.int64)
         first, last = trace.starts[spans[:, 0]], trace.ends[spans[:, 1] - 1]
         offsets = byte_offsets(text)
@@ -199,17 +208,21 @@ class WordTokenizer(Tokenizer):
 
     def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
         cut = self.cut_batch(texts)
-        ids = self.fitted.look_up(cut.pieces)[cut.indices]
-        return Ids(ids[ids != DROPPED], row_sums(ids != DROPPED, bounds_of(cut.lengths)))
+        ids = self.fitted.look_up(cut.pieces.to_pylist())
+        cut = cut.only(ids != DROPPED)
+        return Ids(ids[cut.indices], cut.lengths)
 
     def cut_batch(self, texts: "Sequence[str] | pa.Array") -> Cut:
         """The bulk door as far as it goes without a vocabulary."""
         with library_faults(f"{self.name} failed"):
-            rows = self.words_of_batch(pa.array(texts, pa.large_string()))
-        words, index = distinct(rows.flatten())
-        pieces = list(map(self.as_piece, words))
-        kept = np.fromiter(map(bool, pieces), bool, len(pieces))[index]
-        return Cut(pieces, index[kept], row_sums(kept, bounds_of(rows.value_lengths().to_numpy())))
+            cut = self.words_of_batch(pa.array(texts, pa.large_string()))
+        if (
+            type(self).as_piece is not WordTokenizer.as_piece
+            or self.options.chosen().keys() & _RESHAPING
+        ):
+            pieces = pa.array(map(self.as_piece, cut.pieces.to_pylist()), pa.large_string())
+            cut = cut._replace(pieces=pieces)
+        return cut.only(np.diff(text_bytes(cut.pieces)[1]) > 0)
 
     def _decode(self, ids: list[int]) -> str:
         return self.joined(map(self.piece, ids))

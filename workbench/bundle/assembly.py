@@ -94,7 +94,7 @@ class Assembly:
         for number in numbers:
             values: dict[str, Any] = {}
             if isinstance(tokenizer, WordTokenizer):
-                pieces, index, lengths = cuts[number]
+                pieces, (_, index, lengths) = cuts[number].pieces.to_pylist(), cuts[number]
                 values["ids"] = tokenizer.fitted.look_up(pieces)[index]
             else:
                 values["ids"], lengths = encoded.ids(number)

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -149,14 +150,15 @@ class Export:
             encode_all(plan, encoder, self.workers, self.on_progress, first_record)
         ) as stream:
             # Unless something has to be settled over all records, writing keeps pace with encoding.
-            shards = list(stream) if is_word or plan.kept else stream
+            shards: Iterable[Staged] = stream
             if isinstance(tokenizer, WordTokenizer):
-                self.on_progress(Progress("Fitting the vocabulary"))
+                counted, shards = tee(stream)
                 if earlier:
-                    appending.extend_vocabulary(plan, shards, earlier, staging.target)
+                    appending.extend_vocabulary(plan, counted, earlier, staging.target)
                 elif plan.fits_vocabulary:
-                    tokenizer.vocabulary = tokenizer.number(count_train_words(plan, shards))
+                    tokenizer.vocabulary = tokenizer.number(count_train_words(plan, counted))
                 entry = plan.entry.but(**tokenizer.save(folder))
+            shards = list(shards) if is_word or plan.kept else shards
             if earlier:
                 for name in earlier.files:
                     if name.endswith(".sqlite"):

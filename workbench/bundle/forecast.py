@@ -20,7 +20,7 @@ from workbench.comparison.losses import Losses, describe_losses
 from workbench.errors import UsageError, WorkbenchError
 from workbench.formats.base import Row, rows_of
 
-_TEXT_BYTES = 1 << 17
+_TEXT_BYTES = 1 << 16
 _OF_CHAT = ("refused_", "messages_", "special_strings_", "answers_")
 OVERFLOWS = ("truncate", "drop", "split", "pack")
 

@@ -1,7 +1,6 @@
 """The work on one shard, and the staged file that it leaves: the point to resume from."""
 
 import json
-import os
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.backends import Frame, Ids, Tokenizer, WordTokenizer
+from workbench.backends.cut import Cut
 from workbench.backends.failures import first_failure
 from workbench.backends.loading import Portable
-from workbench.backends.vocabulary import Cut, distinct
 from workbench.chat import Chat, ChatIds
 from workbench.comparison.findings import Finding
 from workbench.comparison.losses import Losses, subword_losses, word_losses
@@ -57,23 +56,22 @@ class Encoded:
         return Facts(**json.loads(self.table.schema.metadata[b"facts"]))
 
     def cut(self, number: int) -> Cut:
-        words = self.table[f"tokens{number}"]
-        lengths = np.diff(words.offsets.to_numpy()).astype(np.int64)
-        return Cut(words.values.dictionary.to_pylist(), words.values.indices.to_numpy(), lengths)
+        return Cut(
+            self.table[f"pieces{number}"].flatten(), *from_lists(self.table[f"tokens{number}"])
+        )
 
     def ids(self, number: int) -> Ids:
         values, lengths = from_lists(self.table[f"tokens{number}"])
         return Ids(values.astype(np.int32), lengths)
 
     def save(self, path: Path) -> None:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, self.table.schema) as writer:
-            writer.write_batch(self.table)
-        content, draft = sink.getvalue(), path.with_suffix(f".{uuid4().hex}")
+        checksum, draft = 0, path.with_suffix(f".{uuid4().hex}")
         with draft.open("wb") as file:
-            file.write(content)
-            file.write(zlib.crc32(content).to_bytes(4))
-        os.replace(draft, path)  # noqa: PTH105
+            for part in (self.table.schema.serialize(), self.table.serialize()):
+                file.write(part)
+                checksum = zlib.crc32(part, checksum)
+            file.write(checksum.to_bytes(4))
+        draft.replace(path)
 
     @classmethod
     def load(cls, path: Path) -> "Encoded | None":
@@ -198,8 +196,9 @@ class Encoder:
             else:
                 result = tokenizer.encode_batch(texts, frame=frame)
             if isinstance(result, Cut):
-                pieces = pa.array(result.pieces, pa.large_string())
-                tokens = pa.DictionaryArray.from_arrays(result.indices, pieces)
+                all_in_the_first_row = (np.arange(len(batch)) == 0) * len(result.pieces)
+                columns[f"pieces{number}"] = as_lists(result.pieces, all_in_the_first_row)
+                tokens = result.indices
             else:
                 tokens = result.values.astype(np.min_scalar_type(tokenizer.vocab_size))
             columns[f"tokens{number}"] = as_lists(tokens, result.lengths)
@@ -214,7 +213,7 @@ class Encoder:
         for texts in batch.texts.values():
             parts += text_bytes(texts)
         parts += [as_json(batch.values(name)) for name in (*self.kept, self.split_field) if name]
-        parts.append(as_json([conversation[:] for conversation in batch.conversations]))
+        parts.append(as_json(list(map(tuple, batch.conversations))))
         return b" ".join(b"%x" % zlib.crc32(part) for part in parts)
 
 
@@ -237,7 +236,7 @@ def _content(tokenizer: Tokenizer, encodings: list[Encoding]) -> Ids | Cut:
     lengths = np.array(list(map(len, encodings)))
     if isinstance(tokenizer, WordTokenizer):
         words = [piece for encoding in encodings for piece in encoding.pieces]
-        return Cut(*distinct(pa.array(words, pa.large_string())), lengths)
+        return Cut.of(pa.array(words, pa.large_string()), lengths)
     ids = np.concatenate([encoding.ids for encoding in encodings if encoding.ids is not None])
     return Ids(ids.astype(np.int32), lengths)
 

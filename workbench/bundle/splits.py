@@ -1,12 +1,11 @@
 """Which split each record goes to, and the vocabulary that the train split gives."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 
-from workbench.backends.vocabulary import Cut, distinct
+from workbench.backends.cut import Cut, WordCounts, distinct
 from workbench.bundle.plan import Plan
 from workbench.bundle.shards import Encoded, Staged
 from workbench.data.sampling import draws
@@ -41,20 +40,18 @@ def split_of_each(plan: Plan, encoded: Encoded, records: Ints) -> dict[str, Mask
     return {name: chosen for name, chosen in splits.items() if chosen.any()}
 
 
-def count_train_words(
-    plan: Plan, shards: Iterable[Staged], *, required: bool = True
-) -> Counter[str]:
+def count_train_words(plan: Plan, shards: Iterable[Staged], *, required: bool = True) -> WordCounts:
     """Record by record, so that the order first seen does not depend on where shards end."""
     own = plan.dataset.source.splits
     train = own[0] if len(own) == 1 and not plan.options.split_by else TRAIN
-    counts, seen = Counter[str](), False
+    counts, seen = WordCounts(), False
     for staged in shards:
         encoded = staged.load()
         records = encoded.table["record"].to_numpy() + staged.first_record
         chosen = split_of_each(plan, encoded, records).get(train)
         if chosen is not None:
             cuts, seen = [encoded.cut(field) for field in range(len(plan.fields))], True
-            counts.update(_by_record(cuts).counts(chosen))
+            counts.add(_by_record(cuts), chosen)
     if required and not seen:
         raise WorkbenchError(
             'No record is in a split called "train", which is the one that a vocabulary '
@@ -69,6 +66,6 @@ def _by_record(cuts: list[Cut]) -> Cut:
     firsts = bounds_of(np.array([len(cut.pieces) for cut in cuts]))
     index = np.concatenate([cut.indices + first for cut, first in zip(cuts, firsts, strict=False)])
     rows = np.concatenate([np.repeat(np.arange(len(cut.lengths)), cut.lengths) for cut in cuts])
-    pieces = [piece for cut in cuts for piece in cut.pieces]
+    pieces = pa.concat_arrays([cut.pieces for cut in cuts])
     lengths = np.sum([cut.lengths for cut in cuts], axis=0)
     return Cut(pieces, index[np.argsort(rows, kind="stable")].astype(np.int32), lengths)

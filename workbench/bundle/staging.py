@@ -41,7 +41,7 @@ class Staging:
         identity = json.loads(json.dumps(identity))
         earlier = json.loads(note.read_bytes()) if note.is_file() else identity
         if changed := [part for part in identity if earlier.get(part) != identity[part]]:
-            what = f"The {' and '.join(changed)} changed"
+            what = f"The {changed[0]} changed"
             if not restart:
                 raise self.refusal(what)
             notices.append(f"{what} since an unfinished export here, so this one starts over.")

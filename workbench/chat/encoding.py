@@ -10,9 +10,8 @@ import pyarrow as pa
 
 from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, TokenizerConfig
 from workbench.chat.rendering import Rendered, Renderer, Span
-from workbench.chat.template import RunawayError, Template
 from workbench.data.conversations import Conversation
-from workbench.errors import WorkbenchError
+from workbench.errors import RunawayError, WorkbenchError
 from workbench.tokens import Encoding, Ints
 from workbench.tokens.spans import Mask, bounds_of, covered
 
@@ -57,6 +56,8 @@ class Chat:
                 "a template with --chat-template."
             )
         self.today = tokenizer.options.chat_date or date.today()
+        from workbench.chat.template import Template  # Jinja is imported only for chat
+
         template = Template(self.source, tokens, self.today)
         self._tokenizer = tokenizer
         self._renderer = Renderer(template, tokenizer.control_pattern, train_on == "last")
@@ -95,10 +96,8 @@ class Chat:
             except WorkbenchError as fault:
                 refused.append((position, str(fault)))
         ids = self._tokenizer.encode_batch([one.text for one in rendered.values()])
-        used, index = np.unique(ids.values, return_inverse=True)
-        surfaces = np.array(list(map(self._tokenizer.surface, used.tolist())), object)
-        spelled = surfaces[index].tolist()
-        offsets = bounds_of(np.fromiter(map(len, surfaces), np.int64, len(surfaces))[index])
+        table = self._tokenizer.table(ids.values)
+        spelled, offsets = table.surfaces[ids.values].tolist(), bounds_of(table.sizes[ids.values])
         bounds = bounds_of(ids.lengths).tolist()
 
         rows, answers = {}, []

@@ -9,16 +9,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from workbench.chat.template import Template
 from workbench.data.conversations import Conversation, is_learnt
 from workbench.data.fields import Row, as_json
 from workbench.errors import WorkbenchError
 
+if TYPE_CHECKING:
+    from workbench.chat.template import Template
+
 Span = tuple[int, int]  # in characters of the rendered text
 _OPEN, _CLOSE, _BREAK = "\ufdd0", "\ufdd1", "\ufdd2"  # noncharacters, which are for such use
-_MARKED = re.compile(rf"{_OPEN}(\d+){_OPEN}|{_CLOSE}")
+_MARKED = re.compile(rf"{_OPEN}(\d*){_CLOSE}")
 
 
 @dataclass
@@ -32,16 +34,17 @@ class Rendered:
 
 @dataclass(frozen=True)
 class Renderer:
-    template: Template
+    template: "Template"
     control: re.Pattern[str]
     only_last: bool
 
     def render(self, conversation: Conversation) -> Rendered:
         messages, tools = conversation
-        raw = as_json(conversation[:]).decode()
-        if any(mark in raw for mark in (_OPEN, _CLOSE, _BREAK)):
+        is_plain = not tools and all(len(message) == 2 for message in messages)
+        raw = conversation.text + ("" if is_plain else as_json(conversation[:]).decode())
+        if _OPEN in raw or _CLOSE in raw or _BREAK in raw:
             raise WorkbenchError("It has one of the noncharacters U+FDD0 to U+FDD2. Remove it.")
-        has_literal = self.control.search(raw) or self.control.search(conversation.text)
+        has_literal = self.control.search(raw)
         if has_literal:
             messages, tools = self._broken(messages), self._broken(tools)
         text = self.template.render(messages, tools)
@@ -109,7 +112,7 @@ def _with_marks(message: Row, number: int, is_trimmed: bool) -> Row:
     if not core.strip():
         return message
     lead, _, trail = content.partition(core)
-    return message | {"content": f"{lead}{_OPEN}{number}{_OPEN}{core}{_CLOSE}{trail}"}
+    return message | {"content": f"{lead}{_OPEN}{number}{_CLOSE}{core}{_OPEN}{_CLOSE}{trail}"}
 
 
 def _spans(parts: list[str]) -> Iterator[tuple[int, Span]]:
@@ -117,9 +120,9 @@ def _spans(parts: list[str]) -> Iterator[tuple[int, Span]]:
     position, opened, found = 0, None, dict[int, Span | None]()
     for piece, mark in zip(parts[::2], parts[1::2], strict=False):
         position += len(piece)
-        if mark is None and opened:
+        if not mark and opened:
             found[opened[0]] = None if opened[0] in found else (opened[1], position)
-        opened = None if mark is None else (int(mark), position)
+        opened = (int(mark), position) if mark else None
     return ((number, span) for number, span in found.items() if span)
 
 

@@ -8,16 +8,13 @@ from typing import Any, NoReturn
 
 from jinja2 import TemplateError, ext, nodes
 from jinja2.exceptions import SecurityError
+from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from workbench.errors import WorkbenchError, library_faults
+from workbench.errors import RunawayError, WorkbenchError, library_faults
 
 _SECONDS = 4
 _LARGEST_PRODUCT = 1 << 20
-
-
-class RunawayError(WorkbenchError):
-    """Unlike other faults, one not to be met again with each conversation."""
 
 
 class _Generation(ext.Extension):
@@ -35,6 +32,14 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     intercepted_binops = frozenset({"*", "**"})
     clock = threading.local()
+
+    def getattr(self, value: Any, name: str) -> Any:
+        """The usual cases need none of the checks, which would take most of the time."""
+        if type(value) is dict and name in value and not hasattr(dict, name):
+            return value[name]
+        if type(value) is LoopContext and name in ("first", "last", "index", "index0"):
+            return getattr(value, name)
+        return super().getattr(value, name)
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
         if time.monotonic() > self.clock.deadline:

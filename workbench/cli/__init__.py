@@ -1,5 +1,6 @@
 """The command line: the only place that prints or exits."""
 
+import gc
 import importlib
 import os
 import signal
@@ -9,11 +10,14 @@ from typing import NoReturn
 
 from workbench.cli.arguments import parse
 from workbench.errors import UsageError, WorkbenchError
+from workbench.lean import run_lean
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: Sequence[str], *, owns_process: bool = False) -> int:
     """The exit status: 0, 1 for a failed check or refused input, 2 for a wrong call."""
     call = parse(list(arguments))
+    if owns_process and call.command != "app":
+        run_lean()
     from workbench.cli.console import Console
 
     console = Console(getattr(call, "progress", None))
@@ -35,4 +39,6 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:], owns_process=True)
+    gc.freeze()  # or the interpreter spends a tenth of a second on tidying what is about to go
+    sys.exit(status)

@@ -1,12 +1,12 @@
 """workbench tokenize"""
 
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from workbench.backends import Frame, Tokenizer, TokenizerConfig, WordTokenizer
+from workbench.backends.cut import WordCounts
 from workbench.chat import IGNORED
 from workbench.chat.panes import pane_of
 from workbench.cli.configuring import config_of
@@ -66,12 +66,12 @@ def run(call: Namespace, console: Console) -> int:
 def _places_of(config: Config, tokenizers: list[Tokenizer], console: Console) -> Iterator[Place]:
     dataset = Dataset(config.data)
     unfitted = {
-        t: Counter[str]() for t in tokenizers if isinstance(t, WordTokenizer) and not t.vocabulary
+        t: WordCounts() for t in tokenizers if isinstance(t, WordTokenizer) and not t.vocabulary
     }
     for batch in dataset.batches() if unfitted else ():
         console.progress(dataset.ledger.progress("Fitting vocabularies"))
         for tokenizer, counts in unfitted.items():
-            counts.update(tokenizer.count(batch.all_texts()))
+            counts.add(tokenizer.cut_batch(batch.all_texts()))
     for tokenizer, counts in unfitted.items():
         tokenizer.vocabulary = tokenizer.number(counts)
     for record in dataset:

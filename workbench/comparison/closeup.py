@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.backends import Frame, Tokenizer, WordTokenizer
-from workbench.backends.vocabulary import distinct
+from workbench.backends.cut import distinct
 from workbench.comparison.findings import Finding
 from workbench.comparison.tally import Counts, Tally
 from workbench.data.columns import row_sums

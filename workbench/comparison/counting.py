@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, WordTokenizer
-from workbench.backends.vocabulary import DROPPED, Cut, distinct
+from workbench.backends.cut import Cut, distinct
+from workbench.backends.vocabulary import DROPPED
 from workbench.chat import Chat
 from workbench.comparison.findings import Finding
 from workbench.comparison.losses import subword_losses, vocabulary_losses, word_losses
@@ -161,8 +162,7 @@ def _words(tokenizer: WordTokenizer, sliced: Sliced) -> tuple[Tally, list[Ids]]:
     rows, parts, digest = [], [], 0
     for cut in cuts:
         keys, kinds = _keys_and_kinds(tokenizer, cut)
-        kept = keys[cut.indices] != DROPPED
-        rows.append(row := Ids(cut.indices[kept], row_sums(kept, bounds_of(cut.lengths))))
+        rows.append(row := Ids(*cut.only(keys != DROPPED)[1:]))
         used = Counts.of_tokens(slices, row.lengths, row.values)
         parts.append((used.slices, keys[used.keys], kinds[used.keys], used.counts))
         digest = zlib.crc32(row.lengths.data, zlib.crc32(keys[row.values].data, digest))
@@ -176,12 +176,11 @@ def _words(tokenizer: WordTokenizer, sliced: Sliced) -> tuple[Tally, list[Ids]]:
 
 
 def _keys_and_kinds(tokenizer: WordTokenizer, cut: Cut) -> tuple[Any, Any]:
-    kinds = np.array(
-        [Kind.SPECIAL if p in tokenizer.reserved else kind_of(p) for p in cut.pieces], int
-    )
+    pieces = cut.pieces.to_pylist()
+    kinds = np.array([Kind.SPECIAL if p in tokenizer.reserved else kind_of(p) for p in pieces], int)
     if not tokenizer.vocabulary:
-        return hashes(cut.pieces), kinds
-    ids = tokenizer.vocabulary.look_up(cut.pieces).astype(np.int64)
+        return hashes(pieces), kinds
+    ids = tokenizer.vocabulary.look_up(pieces).astype(np.int64)
     return ids, np.where(ids == tokenizer.vocabulary.unknown_id, Kind.UNKNOWN, kinds)
 
 

@@ -15,7 +15,7 @@ from workbench.comparison.tally import Counts, Tally
 from workbench.config import Config
 from workbench.errors import WorkbenchError
 from workbench.markers import MarkerChoice
-from workbench.tokens import Ints, Kind
+from workbench.tokens import Kind
 
 Figures = dict[str, Any]
 _MOST_WORDS = 100
@@ -203,9 +203,7 @@ class Tallies:
 
 def _kinds_of_ids(tokenizer: Tokenizer, ids: Counts) -> Counts:
     assert isinstance(tokenizer, SubwordTokenizer)
-    used, index = np.unique(ids.keys, return_inverse=True)
-    kinds: Ints = np.array(list(map(tokenizer.kind, used.tolist())), np.int64)
-    return Counts.of(ids.slices, kinds[index], ids.counts)
+    return Counts.of(ids.slices, tokenizer.table(ids.keys).kinds[ids.keys], ids.counts)
 
 
 def with_context(figures: Figures, context: int, width: int) -> Figures:

@@ -1,6 +1,5 @@
 """Lost text and unknown tokens in every record, without working out any record's spans."""
 
-import sys
 import threading
 from collections import Counter
 from collections.abc import Sequence
@@ -13,14 +12,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from workbench.backends import Ids, Tokenizer, WordTokenizer
-from workbench.backends.vocabulary import Cut
+from workbench.backends.cut import Cut
 from workbench.comparison.findings import Finding
-from workbench.data.columns import distinct_points, row_sums, text_points
+from workbench.data.columns import CODE_POINTS, IS_WHITESPACE, Characters, row_sums, table_of
 from workbench.render.visible import named
-from workbench.tokens import WHITESPACE, Ints, Kind, kind_of
+from workbench.tokens import Ints, Kind, kind_of
 from workbench.tokens.spans import Mask, bounds_of, byte_offsets, covered
-
-_POINTS = sys.maxunicode + 1
 
 
 @dataclass
@@ -44,16 +41,17 @@ def subword_losses(
     lost, unknown = np.zeros((2, len(numbers)), np.int64)
     lost_causes, unknown_causes = Counter[str](), Counter[str]()
     for column, column_ids in zip(texts, ids, strict=True):
-        present = distinct_points(column)
+        characters = Characters(column)
+        present = characters.distinct()
         fates.learn(tokenizer, present)
         if tokenizer.specials.unknown is not None:
             is_unknown = column_ids.values == tokenizer.specials.unknown
             unknown += row_sums(is_unknown, bounds_of(column_ids.lengths))
         if fates.lost[present].any():
-            counts, causes = _occurrences(column, fates.lost)
-            lost, lost_causes = lost + counts, lost_causes + causes
+            lost += characters.counts(fates.lost)
+            lost_causes += _causes(characters.histogram(), fates.lost)
         if unknown.any():
-            unknown_causes += _occurrences(column, fates.unknown)[1]
+            unknown_causes += _causes(characters.histogram(), fates.unknown)
     return Losses(
         lost=Finding.of(lost, numbers, lost_causes),
         unknown=Finding.of(unknown, numbers, unknown_causes),
@@ -67,27 +65,23 @@ def word_losses(
     counts = {False: np.zeros(len(numbers), np.int64), True: np.zeros(len(numbers), np.int64)}
     causes = {False: Counter[str](), True: Counter[str]()}
     for column, cut in zip(texts, cuts, strict=True):
-        pieces = cut.pieces
+        both = [column, cut.pieces]
         if tokenizer.options.lower:
-            column = pa.array(list(map(_fold, column.to_pylist())), pa.large_string())
-            pieces = list(map(_fold, pieces))
-        points, bounds = text_points(column)
-        spelled, piece_bounds = text_points(pa.array(pieces, pa.large_string()))
-        uses = np.repeat(np.bincount(cut.indices, minlength=len(pieces)), np.diff(piece_bounds))
-        missing = np.bincount(points, minlength=1)
-        missing -= np.bincount(spelled, uses, len(missing))[: len(missing)].astype(np.int64)
+            both = [pa.array(map(_fold, texts.to_pylist()), pa.large_string()) for texts in both]
+        in_text, in_pieces = map(Characters, both)
+        missing = in_text.histogram()
+        spelled = in_pieces.histogram(np.bincount(cut.indices, minlength=len(cut.pieces)))
+        missing[: len(spelled)] -= spelled[: len(missing)]
         groups = {False: list[int](), True: list[int]()}
-        for point in np.flatnonzero(missing > 0).tolist():
-            if chr(point) not in WHITESPACE:
-                expected = tokenizer.drops_punctuation and kind_of(chr(point)) is Kind.PUNCTUATION
-                groups[expected].append(point)
-                causes[expected][chr(point)] += int(missing[point])
+        for point in np.flatnonzero((missing > 0) & ~IS_WHITESPACE[: len(missing)]).tolist():
+            expected = tokenizer.drops_punctuation and kind_of(chr(point)) is Kind.PUNCTUATION
+            groups[expected].append(point)
+            causes[expected][chr(point)] += int(missing[point])
         for expected, group in groups.items():
             if group:
-                table = _table(group)
-                in_tokens = row_sums(table[spelled], piece_bounds)[cut.indices]
-                counts[expected] += row_sums(table[points], bounds)
-                counts[expected] -= row_sums(in_tokens, bounds_of(cut.lengths))
+                counts[expected] += in_text.counts(table := table_of(group))
+                if (kept := in_pieces.counts(table)).any():
+                    counts[expected] -= row_sums(kept[cut.indices], bounds_of(cut.lengths))
     return Losses(*(Finding.of(counts[key], numbers, causes[key]) for key in (False, True)))
 
 
@@ -96,15 +90,13 @@ def vocabulary_losses(tokenizer: WordTokenizer, cuts: Sequence[Cut], numbers: In
     has_unknown = tokenizer.fitted.unknown_id is not None
     counts, causes = np.zeros(len(numbers), np.int64), Counter[str]()
     for cut in cuts:
-        ids = tokenizer.fitted.ids
-        weights = np.array(
-            [0 if p in ids else 1 if has_unknown else len(p) for p in cut.pieces], int
-        )
+        ids, pieces = tokenizer.fitted.ids, cut.pieces.to_pylist()
+        weights = np.array([0 if p in ids else 1 if has_unknown else len(p) for p in pieces], int)
         if weights.any():
             counts += row_sums(weights[cut.indices], bounds_of(cut.lengths))
             uses = np.bincount(cut.indices, minlength=len(weights)) * (weights > 0)
             for position in np.argsort(-uses, kind="stable")[:20].tolist():
-                causes[cut.pieces[position]] += int(uses[position])
+                causes[pieces[position]] += int(uses[position])
     finding = Finding.of(counts, numbers, +causes)
     return Losses(unknown=finding) if has_unknown else Losses(lost=finding)
 
@@ -113,7 +105,7 @@ class _Fates:
     """Which code points a tokenizer deletes and which it does not know, found by trying each."""
 
     def __init__(self) -> None:
-        self._tried, self.lost, self.unknown = np.zeros((3, _POINTS), bool)
+        self._tried, self.lost, self.unknown = np.zeros((3, CODE_POINTS), bool)
         self._lock = threading.Lock()
 
     def learn(self, tokenizer: Tokenizer, points: NDArray[Any]) -> None:
@@ -134,19 +126,9 @@ class _Fates:
 _fates: WeakKeyDictionary[Tokenizer, _Fates] = WeakKeyDictionary()
 
 
-def _occurrences(texts: pa.Array, suspects: Mask) -> tuple[Ints, Counter[str]]:
-    """How often the code points occur in each text, and each of them in all."""
-    points, bounds = text_points(texts)
-    hits = np.flatnonzero(suspects[points])
-    found, counts = np.unique(points[hits], return_counts=True)
-    causes = Counter(dict(zip(map(chr, found.tolist()), counts.tolist(), strict=True)))
-    return np.diff(np.searchsorted(hits, bounds)), causes
-
-
-def _table(points: list[int]) -> Mask:
-    table = np.zeros(_POINTS, bool)
-    table[points] = True
-    return table
+def _causes(histogram: Ints, suspects: Mask) -> Counter[str]:
+    points = np.flatnonzero(histogram * suspects[: len(histogram)])
+    return Counter(dict(zip(map(chr, points.tolist()), histogram[points].tolist(), strict=True)))
 
 
 def _fold(text: str) -> str:

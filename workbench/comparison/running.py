@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ import numpy as np
 
 from workbench.backends import Frame, Tokenizer, TokenizerConfig, WordTokenizer
 from workbench.backends.accelerator import MISMATCH, EngineError
+from workbench.backends.cut import WordCounts
 from workbench.backends.failures import first_failure
 from workbench.backends.loading import Portable
 from workbench.chat import Chat, for_chat
@@ -173,12 +173,12 @@ class Compare:
 
     def _fit(self, batches: Iterable[Batch]) -> None:
         """Only a vocabulary with a limit has unknown words, so only that has to be fitted."""
-        counts = {n: Counter[str]() for n, t in enumerate(self._tokenizers) if _needs_fitting(t)}
+        counts = {n: WordCounts() for n, t in enumerate(self._tokenizers) if _needs_fitting(t)}
         fitting: dict[int, Any] = {n: copy.copy(self._tokenizers[n]) for n in counts}
         for batch in batches if counts else ():
             self.on_progress(self._dataset.ledger.progress("Fitting vocabularies"))
             for number, own in counts.items():
-                own.update(fitting[number].count(batch.all_texts()))
+                own.add(fitting[number].cut_batch(batch.all_texts()))
         for number, own in counts.items():
             fitting[number].vocabulary = fitting[number].number(own)
             self._tokenizers[number] = fitting[number]

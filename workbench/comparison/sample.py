@@ -10,7 +10,7 @@ from workbench.data.columns import text_bytes
 from workbench.data.sampling import draws
 from workbench.tokens import Ints
 
-MOST_RECORDS, MOST_BYTES = 1200, 600_000
+MOST_RECORDS, MOST_BYTES = 1200, 500_000
 _LONGEST_TEXT = 50_000  # characters of one text; or one book would be the whole sample
 
 

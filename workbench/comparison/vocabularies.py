@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from workbench.backends import SubwordTokenizer, Tokenizer
 from workbench.comparison.metrics import ratio
 
@@ -14,10 +16,11 @@ class Entries:
         self.ids: dict[str, int] = {}
         self.forms: set[bytes] = set()
         if isinstance(tokenizer, SubwordTokenizer) and tokenizer.vocab_size < _LARGEST:
-            self.ids = {
-                piece: n for n in range(tokenizer.vocab_size) if (piece := tokenizer.piece(n))
+            table = tokenizer.table(np.arange(tokenizer.vocab_size))
+            self.ids = {piece: n for n, piece in enumerate(table.pieces.tolist()) if piece}
+            self.forms = {
+                tokenizer.word_start(piece) + table.surfaces[n] for piece, n in self.ids.items()
             }
-            self.forms = set(map(tokenizer.comparable_form, self.ids.values()))
 
 
 def relation(one: Entries, other: Entries) -> dict[str, Any]:

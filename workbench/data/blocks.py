@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from workbench.data.fields import MISSING, Row, steps_of, value_at
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 MAX_RECORD_BYTES = 64 << 20
 TOO_LONG = f"is over {MAX_RECORD_BYTES >> 20} MiB, the limit for one record"
 

@@ -13,8 +13,9 @@ SHAPES = (
 )
 _LISTS = ("messages", "conversations", "conversation")
 _ANSWERS = {"instruction": ("output", "response"), "prompt": ("completion", "response")}
+_OWN_ROLES = ("system", "developer", "user", "assistant", "tool")
 _ROLES = {
-    **{role: role for role in ("system", "developer", "user", "assistant", "tool")},
+    **{role: role for role in _OWN_ROLES},
     **{"human": "user", "gpt": "assistant", "function_call": "assistant"},
     **dict.fromkeys(["observation", "function", "function_response"], "tool"),
 }
@@ -96,6 +97,8 @@ def _pair(row: Row, field: str) -> list[Any]:
 def _message(turn: Any) -> Row:
     if not isinstance(turn, dict):
         raise ValueError("has a message that is not an object with a role and content")
+    if len(turn) == 2 and type(turn.get("content")) is str and turn.get("role") in _OWN_ROLES:
+        return turn
     message = {name: value for name, value in turn.items() if value is not None}
     role, content = message.get("role") or message.pop("from", None), message.pop("value", "")
     if not isinstance(role, str) or role.lower() not in _ROLES:

@@ -31,7 +31,7 @@ def add_note(
 ) -> Note:
     """`shown` is the text that the span points into, where that is a rendered conversation."""
     if place is None:
-        return review.add(Note, author=author, text=text, tokenizer=tokenizer)
+        return review.note(text, author=author, tokenizer=tokenizer)
     content = (place.text if shown is None else shown).encode()
     if span and not 0 <= span[0] <= span[1] <= len(content):
         raise WorkbenchError(

@@ -174,6 +174,10 @@ class Review:
         replaced = {earlier for entry in self.of(Decision) for earlier in entry.replaces}
         return [entry for entry in self.of(Decision) if entry.id not in replaced]
 
+    def note(self, text: str, *, author: str, tokenizer: str | None = None) -> Note:
+        """On the review as a whole, or on one of its tokenizers."""
+        return self.add(Note, author=author, text=text, tokenizer=tokenizer)
+
     def decide(self, **values: Any) -> Decision:
         return self.add(Decision, **values, replaces=[entry.id for entry in self.decisions])
 

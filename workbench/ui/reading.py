@@ -36,10 +36,6 @@ class Overview:
     looks_like_chat: bool
 
 
-def warm_up() -> None:
-    """Its imports are all there is to do."""
-
-
 @lru_cache(maxsize=6)
 def _browser(data: str, stamp: Any) -> Browser:
     return Browser(Dataset(DataOptions.model_validate_json(data)))

@@ -1,14 +1,13 @@
 """What the tokenizing worker does. It keeps the tokenizers that were last used loaded."""
 
 import time
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from workbench.backends import Frame, Step, Tokenizer, TokenizerConfig, WordTokenizer
-from workbench.backends.vocabulary import coverage_curve
+from workbench.backends.cut import WordCounts
 from workbench.bundle.forecast import Forecast, forecast
 from workbench.bundle.plan import Plan, tokenizer_to_export
 from workbench.chat.panes import pane_of
@@ -34,7 +33,7 @@ _failures: dict[str, tuple[float, WorkbenchError]] = {}
 class Loaded:
     tokenizer: Tokenizer
     notices: list[str]
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: WordCounts = field(default_factory=WordCounts)
 
 
 @dataclass
@@ -42,12 +41,6 @@ class Facts:
     fingerprint: str
     vocab_size: int | None
     coverage: list[tuple[int, float]]
-
-
-def warm_up() -> None:
-    import pyarrow as pa
-
-    pa.array([0])  # its first use imports pandas
 
 
 def loaded(entry: TokenizerConfig, data: DataOptions | None) -> Loaded:
@@ -77,7 +70,7 @@ def _load(entry: str, data: str | None, stamps: Any) -> Loaded:
         except WorkbenchError:  # the page says what is wrong with the data
             return result
         try:
-            result.counts = tokenizer.count(first.all_texts())
+            result.counts.add(tokenizer.cut_batch(first.all_texts()))
             tokenizer.vocabulary = tokenizer.number(result.counts)
         except WorkbenchError as fault:
             result.notices.append(f"No ids, since fitting a vocabulary failed. {fault}")
@@ -119,7 +112,7 @@ def facts(entry: TokenizerConfig, data: DataOptions | None) -> Facts:
     found, size = loaded(entry, data), None
     with suppress(WorkbenchError):
         size = found.tokenizer.vocab_size
-    return Facts(found.tokenizer.fingerprint, size, coverage_curve(found.counts))
+    return Facts(found.tokenizer.fingerprint, size, found.counts.coverage_curve())
 
 
 def search(

@@ -3,6 +3,7 @@
 Long-lived processes do. One that misses a call's deadline is killed, and the next call starts anew.
 """
 
+import importlib
 import os
 import pickle
 import queue
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import IO, Any, ParamSpec, TypeVar
 
 from workbench.errors import WorkbenchError, library_faults
+from workbench.lean import run_lean
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -37,15 +39,15 @@ def python_command(module: str) -> dict[str, Any]:
 
 
 class Worker:
-    def __init__(self, warm_up: str) -> None:
-        self._warm_up = warm_up
+    def __init__(self, module: str) -> None:
+        self._module = module  # which it imports before it takes calls
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         if self._process is None or self._process.poll() is not None:
             command = python_command(__name__)
-            command["args"].append(self._warm_up)
+            command["args"].append(self._module)
             self._process = subprocess.Popen(
                 **command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
             )
@@ -99,12 +101,13 @@ def _listen(pipe: IO[bytes], answers: "queue.SimpleQueue[Any]") -> None:
     answers.put(None)
 
 
-def _serve(warm_up: str) -> None:
+def _serve(module: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends when the server's pipe closes
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not land in the pipe
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
-    __import__(warm_up, fromlist=["warm_up"]).warm_up()
+    run_lean()
+    importlib.import_module(module)
     answer: Any = True
     with suppress(EOFError, BrokenPipeError):
         while True:
