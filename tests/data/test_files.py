@@ -129,7 +129,7 @@ def test_saved_another_way(name, packing, tmp_path):
         ("a.jsonl", '{"text": "a"}\n' + "[" * 100_000, "line 2 is nested too deeply"),
         ("a.jsonl", '{"n": 1}', "no field that holds text"),
         ("a.jsonl", "", "has no records"),
-        ("a.jsonl.gz", gzip.compress(b'{"text": "a"}\n' * 9999)[:-20], "can't be read"),
+        ("a.jsonl.gz", gzip.compress(b'{"text": "a"}\n' * 9999, mtime=0)[:-20], "can't be read"),
         ("a.parquet", "junk", "can't be read"),
         ("a.xlsx", "junk", "can't be read"),
         ("a.dat", "tea", "--read-as"),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from workbench.data.blocks import BadRow, Block, Rows
+from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, BadRow, Block, Rows
 from workbench.data.columns import text_bytes
 from workbench.data.conversations import Conversation, conversations_of
 from workbench.data.fields import FILE, MISSING, Row, as_json, steps_of
@@ -187,6 +187,9 @@ class Shard:
                 texts = {
                     path: selection.texts(rows, path, faults) for path in selection.preparations
                 }
+        for column in texts.values():
+            too_long = np.flatnonzero(np.diff(text_bytes(column)[1]) > MAX_RECORD_BYTES)
+            faults.update(dict.fromkeys(too_long.tolist(), TOO_LONG))
         good = np.ones(len(rows), bool)
         good[list(faults)] = False
         kept = good.copy()

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Literal
 
-from workbench.data.blocks import MAX_RECORD_BYTES, Block, loaded
+from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, Block, loaded
 from workbench.data.readers.file import NOT_UTF8, File, is_utf8
 from workbench.data.readers.layout import HEAD_ROWS, Line, table_rows
 from workbench.errors import WorkbenchError
@@ -106,8 +106,12 @@ def _parse(lines: Iterable[str], separator: str, quotes: bool, before: int = 0) 
     source, again, taken = iter(lines), deque[str](), list[str]()
 
     def feed() -> Iterator[str]:
+        size = 0
         while (line := again.popleft() if again else next(source, None)) is not None:
+            size = len(line) + (size if taken else 0)
             taken.append(line)
+            if size > MAX_RECORD_BYTES:
+                raise OverflowError
             yield line
 
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
@@ -121,8 +125,11 @@ def _parse(lines: Iterable[str], separator: str, quotes: bool, before: int = 0) 
         except csv.Error as invalid:
             before += 1
             yield Line(before, [], _STRAY if "expected after" in str(invalid) else _OPEN)
-            again.extendleft(reversed(taken[1:]))
-            taken.clear()
+        except OverflowError:
+            before += 1
+            yield Line(before, [], f"{TOO_LONG}, or {_OPEN}")
+        again.extendleft(reversed(taken[1:]))
+        taken.clear()
 
 
 def _fault_of_bytes(lines: list[str]) -> str | None:

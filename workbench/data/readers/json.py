@@ -15,6 +15,7 @@ from workbench.errors import WorkbenchError
 REPLACED = "Lone surrogates, which have no UTF-8 form, replaced by U+FFFD"
 _NOT_A_RECORD = "is neither a JSON object nor a string"
 _ESCAPES = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})")
+_PAIR_BYTES = len(r"\ud83e\udd89")
 _HEAD_BYTES = 1 << 20
 
 
@@ -100,22 +101,25 @@ class _Mended:
 
     def __init__(self, stream: Stream, name: str) -> None:
         self._stream, self._name = stream, name
+        self._held = b""
         self.halves = self.unclaimed = 0
 
     def read(self, size: int) -> bytes:
-        content = self._stream.read(size)
-        while b"\\" in content[-12:] and (more := self._stream.read(size)):
-            content += more
-            self._refuse_past_limit(len(content))
-        self.unclaimed += len(content)
-        self._refuse_past_limit(self.unclaimed)
+        if not size:
+            return b""
+        if self.unclaimed > MAX_RECORD_BYTES:
+            raise WorkbenchError(f"An item of {self._name}, or what comes before it, {TOO_LONG}.")
+        # ijson scans an unfinished string anew at each read, so reads grow with the item.
+        size = max(size, min(self.unclaimed, MAX_RECORD_BYTES - self.unclaimed))
+        content = self._held + self._stream.read(size)
+        # An escape near the end waits for what follows it.
+        end = len(content) - _PAIR_BYTES * bool(self._stream.peek(1))
+        end = next((e.end() for e in _ESCAPES.finditer(content) if e.start() < end < e.end()), end)
+        content, self._held = content[:end], content[end:]
+        self.unclaimed += end
         content, halves = _without_halves(content)
         self.halves += halves
         return content
-
-    def _refuse_past_limit(self, size: int) -> None:
-        if size > MAX_RECORD_BYTES:
-            raise WorkbenchError(f"An item of {self._name}, or what comes before it, {TOO_LONG}.")
 
 
 def _array(file: File, key: str | None) -> Iterator[Block]:

@@ -8,9 +8,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from workbench.data.blocks import BLOCK_BYTES, Block, Rows, loaded
+from workbench.data.blocks import BLOCK_BYTES, MAX_RECORD_BYTES, TOO_LONG, Block, Rows, loaded
 from workbench.data.readers.arrow import arrow_rows
 from workbench.data.readers.file import File
+from workbench.errors import WorkbenchError
 
 # A group's stated size is that of its dictionary and indices, far below that of repeated text.
 _MAX_ROWS = 32_768
@@ -22,6 +23,8 @@ def read(file: File) -> Iterator[Block]:
         columns = [name for name in names if file.columns is None or name in file.columns]
         done, total = 0, max(1, parquet.metadata.num_rows)
         for groups, count, size in _runs_of_groups(parquet.metadata):
+            if size > count * MAX_RECORD_BYTES:  # known without unpacking it
+                raise WorkbenchError(f"A row of {file.name}, from {done + 1} on, {TOO_LONG}.")
             if size <= 4 * BLOCK_BYTES and count <= 4 * _MAX_ROWS:
                 done += count
                 load = partial(_load, file.path.resolve(), groups, columns)
