@@ -244,3 +244,21 @@ def test_conversations_that_fail_can_be_skipped_and_are_listed(export):
     run = bundle.manifest.inputs[0]
     assert ([row["record"] for row in bundle], run.records, run.source_records) == ([0, 2], 2, 3)
     assert "record 1" in run.skipped_rows[0]
+
+
+def test_a_tool_call_that_the_template_ignores_is_counted_whatever_its_name(tmp_path):
+    call = {"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "a"}}]}
+    source = write_jsonl(
+        tmp_path / "a.jsonl", [{"messages": [{"role": "user", "content": "a"}, call]}]
+    )
+    bundle = workbench.export(source, SMOLLM, tmp_path / "out", chat=True)
+    assert bundle.manifest.inputs[0].counts["messages_left_out_by_template"] == 1
+
+
+def test_messages_as_json_text_and_two_system_prompts(tmp_path):
+    messages = [{"role": "system", "content": "X"}, {"role": "assistant", "content": "yo"}]
+    rows = [{"messages": json.dumps(messages), "system": system} for system in "XY"]
+    found = workbench.records(write_jsonl(tmp_path / "a.jsonl", rows), chat=True)
+    assert next(found).conversation.messages == messages
+    with pytest.raises(WorkbenchError, match=r"line 2 .* differ"):
+        next(found)

@@ -37,7 +37,6 @@ __all__ = [
 
 Data = str | Path | Config
 TokenizerLike = str | Path | dict[str, Any]
-_tell = logging.getLogger("workbench").warning
 _tallies: dict[str, Tally] = {}  # so that adding a tokenizer does not count the others again
 
 
@@ -45,8 +44,7 @@ def records(data: Data, **options: Any) -> Iterator[Record]:
     """Each record's number, prepared text and other fields, read as they are asked for."""
     dataset = Dataset(Config.of(data, **options).data)
     yield from dataset
-    for notice in dataset.notices():
-        _tell("%s", notice)
+    _tell(dataset.notices())
 
 
 def compare(
@@ -63,8 +61,7 @@ def compare(
     for key in list(_tallies)[:-MAX_TOKENIZERS]:
         del _tallies[key]
     comparison = Compare(config, Workers(workers, scheduler), known=_tallies).run()
-    for notice in comparison.data["notices"]:
-        _tell("%s", notice)
+    _tell(comparison.data["notices"])
     return comparison
 
 
@@ -83,7 +80,7 @@ def export(
     """Encode all the data into a bundle. With a Config, None stands for its own choice."""
     config = Config.of(data, [tokenizer] if tokenizer else [], **options)
     job = Export(config, Path(output), overwrite, append, restart, Workers(workers, scheduler))
-    job.on_notice = lambda notice: _tell("%s", notice)
+    job.on_notice = lambda notice: _tell([notice])
     return job.run()
 
 
@@ -108,4 +105,11 @@ def train(data: Data, output: str | Path, **options: Any) -> training.Trained:
         key: options.pop(key) for key in list(options) if key in training.TrainOptions.model_fields
     }
     dataset = Dataset(Config.of(data, **options).data)
-    return training.train(dataset, training.TrainOptions.parse(own, "train"), Path(output))
+    trained = training.train(dataset, training.TrainOptions.parse(own, "train"), Path(output))
+    _tell(trained.notices)
+    return trained
+
+
+def _tell(notices: Sequence[str]) -> None:
+    for notice in notices:
+        logging.getLogger("workbench").warning("%s", notice)

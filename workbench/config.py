@@ -118,6 +118,14 @@ class Config(Options):
     @classmethod
     def of(cls, data: Any, tokenizers: Sequence[Any] = (), **options: Any) -> "Config":
         """From the API's arguments: a source or a Config, SPECs or dicts, and options by name."""
+        if not isinstance(data, str | os.PathLike | Config):
+            raise UsageError(
+                f"The data is a path, a source such as sample:news, or a Config. Save a "
+                f"{type(data).__name__} to a file first, as Parquet or JSON Lines."
+            )
+        for key in ("fields", "keep", "filters"):
+            if isinstance(options.get(key), str):
+                options[key] = [options[key]]
         config = (
             data if isinstance(data, Config) else cls.parse({"data": {"source": str(data)}}, "data")
         )
@@ -143,6 +151,10 @@ class Config(Options):
 def _entry(tokenizer: Any, named: dict[str, TokenizerConfig]) -> TokenizerConfig:
     if isinstance(tokenizer, str | Path):
         return named.get(str(tokenizer)) or TokenizerConfig.parse({"spec": str(tokenizer)}, "-t")
+    if isinstance(tokenizer, TokenizerConfig):
+        return tokenizer
+    if not isinstance(tokenizer, dict):
+        raise UsageError('Name a tokenizer by its SPEC, or by a dict with "spec" and its options.')
     return TokenizerConfig.parse(tokenizer, "A tokenizer")
 
 

@@ -18,6 +18,7 @@ from workbench.bundle.exporting import Export
 from workbench.errors import WorkbenchError
 from workbench.execution import Workers
 
+IN_PROCESSES = r"regex:\S+"  # a tokenizer that holds the GIL
 # Small blocks, so that a small file is a long job of many shards.
 COMMAND = (
     "from workbench.data.readers import file; file.BLOCK_BYTES = 3000; from workbench.cli import "
@@ -42,7 +43,7 @@ def midway(process, folder):
 @pytest.fixture
 def job(tmp_path, small_blocks):
     rows = [{"text": f"{n} {text}"} for n in range(15) for text in sample("news", "article")]
-    return [write_jsonl(tmp_path / "in.jsonl", rows), "-t", "whitespace", "-o", tmp_path / "out"]
+    return [write_jsonl(tmp_path / "in.jsonl", rows), "-t", IN_PROCESSES, "-o", tmp_path / "out"]
 
 
 def files(folder):
@@ -75,7 +76,7 @@ def test_a_stopped_export_leaves_the_old_bundle_and_resumes_to_the_same_bytes(
     damaged.write_bytes(damaged.read_bytes()[:100] + bytes(500))
     os.link(kept, tmp_path / "witness")
     kept_until = []
-    job_again = workbench.Config.of(job[0], ["whitespace"])
+    job_again = workbench.Config.of(job[0], [IN_PROCESSES])
     export = Export(job_again, tmp_path / "out", overwrite=True, workers=Workers(1))
     export.on_progress = lambda _: kept_until.append(kept.samefile(tmp_path / "witness"))
     export.run()

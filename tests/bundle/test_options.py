@@ -1,4 +1,8 @@
+from datetime import date
+
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -291,3 +295,67 @@ def test_what_append_refuses(export):
             export(rows, tokenizer, append=True, **options)
     assert workbench.verify(store.path)
     assert ids_of(export(["b"], store.path, append=True)) == [[64], [65]]
+
+
+def test_appending_reads_the_field_that_the_store_was_made_from(tmp_path):
+    first = write_jsonl(tmp_path / "a.jsonl", [{"question": "why", "answer": "because it is"}])
+    more = write_jsonl(tmp_path / "b.jsonl", [{"question": "and a longer one", "answer": "no"}])
+    workbench.export(first, "bytes", tmp_path / "out", format="sqlite")
+    store = workbench.export(more, "bytes", tmp_path / "out", append=True)
+    assert [bytes(row["input_ids"].tolist()) for row in store] == [b"because it is", b"no"]
+    other = write_jsonl(tmp_path / "c.jsonl", [{"title": "tea", "body": "is hot"}])
+    with pytest.raises(WorkbenchError, match='no field "answer"'):
+        workbench.export(other, "bytes", tmp_path / "out", append=True)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "sqlite", "jsonl"])
+def test_a_query_takes_values_of_any_fitting_type(tmp_path, kind):
+    days = [date(2024, 1, 2), None]
+    table = pa.table({"text": ["a", "b"], "label": [0, 1], "Label": [5, 6], "day": days})
+    pq.write_table(table, tmp_path / "a.parquet")
+    bundle = workbench.export(
+        tmp_path / "a.parquet",
+        "bytes",
+        tmp_path / "out",
+        format=kind,
+        keep=["label", "Label", "day"],
+    )
+    for asked in ({"label": np.int64(1)}, {"label": "1"}, {"field_Label": 6.0}, {"day": None}):
+        assert [row["record"] for row in bundle.query(**asked)] == [1]
+    assert [row["record"] for row in bundle.query(day="2024-01-02")] == [0]
+    for wrong in ([0, 1], 0.5):
+        with pytest.raises(WorkbenchError, match="holds int64"):
+            bundle.query(label=wrong)
+
+
+def test_a_label_that_the_first_rows_lack_is_carried(tmp_path):
+    source = write_jsonl(tmp_path / "a.jsonl", [{"text": "a"}] * 900 + [{"text": "b", "label": 1}])
+    assert workbench.export(source, "bytes", tmp_path / "out")[-1]["label"] == 1
+
+
+def test_a_bundle_inside_the_data_folder_is_not_data(tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", [{"text": "tea"}])
+    workbench.export(tmp_path, "bytes", tmp_path / "out", format="jsonl")
+    assert [record.text for record in workbench.records(tmp_path)] == ["tea"]
+    assert workbench.verify(tmp_path / "out", full=True)
+
+
+def test_test_files_never_slip_into_training(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    for split, word in (("train", "aaa"), ("test", "zzzqq")):
+        write_jsonl(data / f"{split}.jsonl", [{"text": f"{word} {n}"} for n in range(60)])
+    trained = workbench.train(data, tmp_path / "own", vocab_size=300)
+    assert trained.trained_on + trained.held_out == 60
+    assert "zz" not in (trained.folder / "tokenizer.json").read_text()
+    write_jsonl(data / "extra.jsonl", [{"text": "tea"}])
+    with pytest.raises(WorkbenchError, match=r"extra.jsonl tells no split"):
+        workbench.export(data, "whitespace", tmp_path / "out")
+    assert len(workbench.export(data, "whitespace", tmp_path / "out", split="all")) == 121
+
+
+def test_a_borrowed_tokenizer_and_an_empty_split_are_told(cli, tmp_path):
+    cli("export", "sample:posts", "-t", "whitespace", "--lower", "-o", tmp_path / "a")
+    borrowing = ["-t", tmp_path / "a", "--set-aside", "dev=0.00001", "-o", tmp_path / "b"]
+    told = " ".join(cli("export", "sample:posts", *borrowing).err.split())
+    assert "not its preparation" in told
+    assert "No record was drawn for dev" in told

@@ -1,7 +1,10 @@
 """Fields, preparation, filters, samples, and moving about."""
 
 import gzip
+import math
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import workbench
@@ -115,3 +118,19 @@ def test_records_before_a_bad_row_can_be_seen(numbered):
     assert finished(browser.at(999)) == 999
     with pytest.raises(WorkbenchError, match="line 1001"):
         finished(browser.at(1000))
+
+
+@pytest.mark.parametrize(
+    ("condition", "passing"),
+    [("flag=True", "a"), ("flag=false", "bc"), ("count=1.0", "a"), ("share>1", "bc")],
+)
+def test_filters_on_booleans_and_numbers(tmp_path, condition, passing):
+    columns = {"flag": [True, False, False], "count": [1, 2, 3], "share": [math.nan, 1.5, math.inf]}
+    pq.write_table(pa.table({"text": list("abc"), **columns}), tmp_path / "a.parquet")
+    found = workbench.records(tmp_path / "a.parquet", filters=condition)
+    assert "".join(record.text for record in found) == passing
+
+
+def test_the_text_of_a_conversation_is_what_is_said(tmp_path):
+    rows = [{"id": "f" * 32, "messages": [{"role": "assistant", "content": "yo"}]}]
+    assert next(workbench.records(write_jsonl(tmp_path / "a.jsonl", rows))).text == "yo"

@@ -46,6 +46,7 @@ class Trained:
     vocab_size: int
     trained_on: int
     held_out: int
+    notices: list[str]
 
 
 def train(
@@ -55,6 +56,10 @@ def train(
     folder = allowed(folder)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise WorkbenchError(f"{folder} exists already, and is left alone. Name a new folder.")
+    notices = []
+    if not dataset.options.split and set(dataset.source.splits) > {"train"}:
+        dataset = Dataset(dataset.options.but(split="train"))
+        notices.append("Trained on the split train alone. Choose others, or all, with --split.")
     specials = list(dict.fromkeys([options.pad_token, options.eos_token, *options.special_tokens]))
     tokenizer, trainer = _untrained(options, specials)
     draft = folder.resolve().with_name(f".{folder.name}.{uuid4().hex}")
@@ -66,7 +71,7 @@ def train(
             if not (texts.trained_on and texts.held_out):
                 raise WorkbenchError(
                     "There are too few different records to train on some and hold others out. "
-                    "Give more data, or change the held-out share."
+                    "Give more data, or another share with --held-out."
                 )
             _save(tokenizer, options, draft)
             if folder.exists():
@@ -74,7 +79,8 @@ def train(
             draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-    return Trained(folder, tokenizer.get_vocab_size(), texts.trained_on, texts.held_out)
+    notices += dataset.notices()
+    return Trained(folder, tokenizer.get_vocab_size(), texts.trained_on, texts.held_out, notices)
 
 
 class _Texts:

@@ -15,14 +15,20 @@ from workbench.bundle.plan import Plan
 from workbench.bundle.shards import Staged
 from workbench.bundle.splits import count_train_words
 from workbench.config import Config
+from workbench.data import Dataset
 from workbench.errors import WorkbenchError
 from workbench.formats.base import RECORD
 
 
 def continuing(config: Config, earlier: Manifest) -> Config:
-    """The format is the store's, unless another is asked for."""
+    """The format and the text fields are the store's, unless others are asked for."""
     stored = {"format": earlier.format, "compress": earlier.options.compress}
-    return config.but(export=config.export.but(**stored | config.export.chosen()))
+    data, fields = config.data, list(earlier.preparations)
+    if not (data.fields or data.chat):
+        dataset = Dataset(data)
+        if set(fields) <= set(dataset.paths) or dataset.fields != ["text"]:
+            data = data.but(fields=fields)
+    return config.but(data=data, export=config.export.but(**stored | config.export.chosen()))
 
 
 def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:

@@ -9,6 +9,7 @@ from itertools import tee
 from pathlib import Path
 from typing import Any
 
+from workbench import config as configs
 from workbench.backends import WordTokenizer
 from workbench.backends.accelerator import EngineError
 from workbench.bundle import appending
@@ -105,6 +106,11 @@ class Export:
         with closing(Inputs(plan, staging.target)) as inputs:
             if earlier:
                 appending.check(plan, inputs, earlier, staging.target)
+            elif lender := plan.lending_bundle:
+                self.on_notice(
+                    f"Only the tokenizer is taken from {lender}, not its preparation or special "
+                    f"tokens. For those too, give --config {lender / configs.FILE_NAME}."
+                )
             self._announce(plan)
             identity = {
                 "config": [
@@ -168,6 +174,8 @@ class Export:
             writers, sizes = self._write(plan, assembly, shards, staging.draft)
         for notice in [*plan.dataset.ledger.notices(listed=1000), *assembly.refused]:
             self.on_notice(notice)
+        for split in plan.options.splits.keys() - sizes.keys():
+            self.on_notice(f"No record was drawn for {split}. Raise its share.")
         self.on_progress(Progress("Hashing"))
         write_descriptions(
             staging.draft, plan, entry, assembly, writers, sizes, inputs, earlier, self.review

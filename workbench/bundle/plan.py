@@ -1,6 +1,7 @@
 """An export's config with every open choice settled, and checked before any work is done."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from workbench.backends import Frame, SubwordTokenizer, Tokenizer, TokenizerConfig, WordTokenizer
@@ -87,6 +88,12 @@ class Plan:
         return SPLIT if self.dataset.source.splits else None
 
     @property
+    def lending_bundle(self) -> Path | None:
+        """The bundle whose tokenizer this export uses, if it uses a bundle's."""
+        named = self.config.tokenizer(self.config.export.tokenizer)
+        return None if named.unbundled() is named else Path(named.spec)
+
+    @property
     def fits_vocabulary(self) -> bool:
         return isinstance(self.tokenizer, WordTokenizer) and "vocabulary" not in self.entry.options
 
@@ -102,7 +109,13 @@ class Plan:
             return {}
         taken = {RECORD, "row", "length", *(name for columns in self.columns for name in columns)}
         taken |= {LABELS} if self.chat else set()
-        return {field: f"field_{field}" if field.lower() in taken else field for field in fields}
+        columns = {}
+        for field in fields:
+            columns[field] = field
+            while columns[field].lower() in taken:  # SQLite ignores the case of names
+                columns[field] = f"field_{columns[field]}"
+            taken.add(columns[field].lower())
+        return columns
 
     @property
     def _holds_ids_only(self) -> str | None:

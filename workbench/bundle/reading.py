@@ -111,11 +111,14 @@ class Bundle(Rows):
 
     def query(self, *, min_length: int = 0, max_length: int | None = None, **equal: Any) -> Rows:
         """The rows whose input_ids have such a length, and whose columns have those values."""
-        for name in equal:
+        for name, value in equal.items():
             if name not in self.schema.names:
                 raise WorkbenchError(
                     f'There is no column "{name}". They are: {", ".join(self.schema.names)}.'
                 )
+            kind = self.schema.field(name).type
+            with library_faults(f'The column "{name}" holds {kind}, and {value!r} is not that'):
+                equal[name] = pa.scalar(value).cast(kind).as_py()
         lengths = range(min_length, 1 << 62 if max_length is None else max_length + 1)
         return Rows(lambda: self._format.matching(lengths, equal), self.schema, self.path)
 

@@ -3,9 +3,11 @@
 import json
 import zlib
 from dataclasses import asdict, dataclass, field
+from datetime import date, time
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +28,7 @@ from workbench.errors import WorkbenchError
 from workbench.formats.base import NUMBERS, json_column
 from workbench.tokens import Encoding
 
+_WRITTEN_OUT = (date, time, Decimal, UUID)  # kept as text, which every format holds
 JSON_TEXT = {b"holds": b"json"}  # on a column of values that have no common type
 
 
@@ -244,6 +247,7 @@ def _content(tokenizer: Tokenizer, encodings: list[Encoding]) -> Ids | Cut:
 def _typed(values: list[Any]) -> tuple[pa.Array, dict[bytes, bytes] | None]:
     """Numbers, text and lists of one of those keep their type. Anything else is JSON text."""
     plain = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: pa.large_string()}
+    values = [str(value) if isinstance(value, _WRITTEN_OUT) else value for value in values]
     present = [value for value in values if value is not None]
     are_lists = bool(present) and all(isinstance(value, list) for value in present)
     kinds = {type(item) for item in ([i for v in present for i in v] if are_lists else present)}

@@ -54,8 +54,17 @@ class Renderer:
             self._answer(messages, tools, number, text, contents)
             for number in (learnt[-1:] if self.only_last else learnt)
         ]
-        rendered = Rendered(text, contents, answers, (), sum(_left_out(messages, contents, text)))
+        shows_calls = is_plain or self._shows_tool_calls(messages, tools, text)
+        left_out = sum(_left_out(messages, contents, text, shows_calls))
+        rendered = Rendered(text, contents, answers, (), left_out)
         return _mended(rendered) if has_literal else rendered
+
+    def _shows_tool_calls(self, messages: list[Row], tools: Any, text: str) -> bool:
+        bare = [{k: v for k, v in message.items() if k != "tool_calls"} for message in messages]
+        try:
+            return bare == messages or self.template.render(bare, tools) != text
+        except WorkbenchError:
+            return True
 
     def _broken(self, value: Any) -> Any:
         """With a mark inside each special string, only the template's own can be found."""
@@ -126,14 +135,17 @@ def _spans(parts: list[str]) -> Iterator[tuple[int, Span]]:
     return ((number, span) for number, span in found.items() if span)
 
 
-def _left_out(messages: list[Row], contents: dict[int, Span], text: str) -> Iterator[bool]:
+def _left_out(
+    messages: list[Row], contents: dict[int, Span], text: str, shows_calls: bool
+) -> Iterator[bool]:
     for number, message in enumerate(messages):
         if number not in contents:
             said = message["content"].strip()[-20:]
             yield said not in text and as_json(said).decode()[1:-1] not in text
         for call in message.get("tool_calls") or ():
             function = call.get("function", call) if isinstance(call, dict) else {}
-            yield isinstance(function, dict) and str(function.get("name", "")) not in text
+            name = str(function.get("name", "")) if isinstance(function, dict) else ""
+            yield not shows_calls or name not in text
 
 
 def _mended(rendered: Rendered) -> Rendered:

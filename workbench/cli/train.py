@@ -24,9 +24,8 @@ def run(call: Namespace, console: Console) -> int:
     ]
     for rival in rivals:
         rival.checked_options()  # now, not after the training
-    dataset = Dataset(config.data)
-    trained = train(dataset, options, Path(call.output), console.progress)
-    console.notices(dataset.notices())
+    trained = train(Dataset(config.data), options, Path(call.output), console.progress)
+    console.notices(trained.notices)
     if trained.vocab_size != options.vocab_size:
         console.notice(
             f"This data gives {trained.vocab_size:,} tokens, not the "

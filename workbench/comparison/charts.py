@@ -73,7 +73,7 @@ def headline(comparison: Comparison) -> Any:
         _colours(comparison),
         tooltip=["tokenizer:N", alt.Tooltip("tokens:Q", format=",")],
     )
-    whiskers = base.mark_rule(color="#444c59", strokeWidth=2).encode(x="low:Q", x2="high:Q")
+    whiskers = base.mark_rule(color=_GREY, strokeWidth=2).encode(x="low:Q", x2="high:Q")
     labels = base.mark_text(align="left", dx=6, color=_GREY).encode(x="high:Q", text="label:N")
     return (bars + whiskers + labels).properties(height=alt.Step(_ROW))
 

@@ -182,10 +182,11 @@ def causes_of(finding: Figures, most: int = 8) -> str:
 def _loss_sentence(own: Figures) -> str:
     failed = {f["check"]: f for f in own["findings"] if f["level"] == "fail"}
     ways = {
-        "lost_text": "{:,} characters get no token",
-        "unknown_tokens": "{:,} tokens are unknown",
+        "lost_text": ("1 character gets no token", "{:,} characters get no token"),
+        "unknown_tokens": ("1 token is unknown", "{:,} tokens are unknown"),
     }
-    how = [way.format(failed[check]["count"]) for check, way in ways.items() if check in failed]
+    counts = {check: failed[check]["count"] for check in ways if check in failed}
+    how = [ways[check][count != 1].format(count) for check, count in counts.items()]
     how = how or [f"{failed['round_trip']['count']:,} records do not decode to their text"]
     return f"{own['name']} loses text: {' and '.join(how)}."
 

@@ -50,7 +50,19 @@ def title(metric: str) -> str:
     return _TITLES.get(metric) or metric.replace("_", " ")
 
 
-def shown(metric: str, value: Any) -> str:
+class Figure(str):
+    """A number as it is shown, with the number itself to sort by."""
+
+    value: float | None
+
+
+def shown(metric: str, value: Any) -> Figure:
+    figure = Figure(_formatted(metric, value))
+    figure.value = value
+    return figure
+
+
+def _formatted(metric: str, value: Any) -> str:
     if value is None:
         return "–"
     if metric.startswith("change"):
@@ -169,4 +181,7 @@ def pair_rows(comparison: Comparison) -> Rows:
                 "as two versions": "; ".join(changes),
             }
         )
+    if not any(row["as two versions"] for row in rows):
+        for row in rows:
+            del row["as two versions"]
     return rows

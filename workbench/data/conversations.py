@@ -32,7 +32,7 @@ class Conversation(NamedTuple):
 
 def conversation_field(row: Row) -> str | None:
     """The field by which a row shows itself to be a conversation."""
-    lists = (name for name in _LISTS if isinstance(row.get(name), list))
+    lists = (name for name in _LISTS if isinstance(_parsed(row.get(name)), list))
     pairs = (name for name, answers in _ANSWERS.items() if name in row and row.keys() & answers)
     return next(lists, None) or next(pairs, None)
 
@@ -50,25 +50,29 @@ def conversations_of(rows: list[Row], field: str, faults: dict[int, str]) -> lis
 
 
 def _conversation(row: Row, field: str) -> Conversation:
-    turns = _pair(row, field) if field in _ANSWERS else value_at(row, field)
+    turns = _pair(row, field) if field in _ANSWERS else _parsed(value_at(row, field))
     if not isinstance(turns, list):
         raise ValueError(
             f'has no {"field" if turns is MISSING else "list of messages in"} "{field}"'
         )
     messages = list(map(_message, turns))
     if not any(map(is_learnt, messages)):
-        raise ValueError("has no assistant turn, so there is nothing to train on")
-    if (
-        (system := row.get("system"))
-        and isinstance(system, str)
-        and messages[0]["role"] != "system"
-    ):
-        messages.insert(0, {"role": "system", "content": system})
-    tools = row.get("tools") or None
-    if isinstance(tools, str):  # ShareGPT files keep them as JSON text
+        weighted = " with a weight above 0" * any("weight" in message for message in messages)
+        raise ValueError(f"has no assistant turn{weighted}, so there is nothing to train on")
+    if (system := row.get("system")) and isinstance(system, str):
+        if messages[0]["role"] != "system":
+            messages.insert(0, {"role": "system", "content": system})
+        elif messages[0]["content"] != system:
+            raise ValueError('has a "system" field and a system message that differ')
+    return Conversation(messages, _parsed(row.get("tools") or None))
+
+
+def _parsed(value: Any) -> Any:
+    """A CSV file keeps messages as JSON text, and a ShareGPT file its tools."""
+    if isinstance(value, str):
         with suppress(orjson.JSONDecodeError):
-            tools = orjson.loads(tools)
-    return Conversation(messages, tools)
+            return orjson.loads(value)
+    return value
 
 
 def is_learnt(message: Row) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -95,7 +96,9 @@ class Dataset:
         """The other fields that an export carries."""
         if self.options.keep is not None:
             return list(dict.fromkeys(self.field(name, "--keep") for name in self.options.keep))
-        return [n for n in self.preview[0] if n.lower() in _LABELS and n not in self.fields]
+        table = self._first[1].table
+        names = dict.fromkeys(chain(*table)) if isinstance(table, list) else table.column_names
+        return [name for name in names if name.lower() in _LABELS and name not in self.fields]
 
     @cached_property
     def selection(self) -> Selection:
@@ -127,7 +130,9 @@ class Dataset:
 
     def notices(self, listed: int = 20) -> list[str]:
         """The choices, and what the latest pass found."""
-        return [*self.choices(), *self.ledger.notices(listed)]
+        none_passed = self.options.filters and self.ledger.records and not self.ledger.kept
+        filtered = ["No record passes the filters."] * bool(none_passed)
+        return [*self.choices(), *self.ledger.notices(listed), *filtered]
 
     def shards(self, others: tuple[str, ...] | None = ()) -> Iterator[Shard]:
         """The units of work, in order. `others` are the further fields needed; None for all."""

@@ -14,6 +14,7 @@ from workbench.errors import WorkbenchError
 Row = dict[str, Any]
 FILE, SPLIT = "_file", "_split"  # fields that say where a row is from
 MISSING: Any = object()
+_SAID = re.compile(r"(messages|conversations?)\[\]\.(content|value)")
 MAX_DEPTH = 8  # of the paths that are offered; a deeper one can still be typed
 
 
@@ -64,10 +65,12 @@ def _leaves(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:
 
 
 def likeliest_text(amounts: Counter[str], source: str) -> str:
-    """The field called "text", or else the one that holds the most text."""
+    """The field called "text", or what messages say, or else the one that holds the most text."""
     own = [path for path in amounts if path not in (FILE, SPLIT)]
     if named := [path for path in own if _loosely(path) == "text"]:
         return named[0]
+    if said := [path for path in own if _SAID.fullmatch(path)]:
+        return said[0]
     if not any(amounts[path] for path in own):
         raise WorkbenchError(
             f"{source} has no field that holds text. Its fields are: {', '.join(own) or 'none'}."

@@ -51,8 +51,10 @@ class Filter:
         if "~" in self.relation:
             return self._pattern.is_in(label)
         if self.relation not in _ORDERS:
-            return label == self.wanted or (type(value) is float and value == _number(self.wanted))
-        if (number := _number(label)) is None and label:
+            if type(value) is float or (type(value) is int and "." in self.wanted):
+                return bool(value == _number(self.wanted))
+            return label == (self.wanted.lower() if type(value) is bool else self.wanted)
+        if (number := value if type(value) is float else _number(label)) is None and label:
             raise WorkbenchError(
                 f'The filter on "{self.field}" compares numbers, but a record has "{label[:40]}".'
             )

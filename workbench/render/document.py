@@ -22,7 +22,7 @@ table { width: 100%; margin: 1em 0; border-collapse: collapse;
   font-size: 13.5px; font-variant-numeric: tabular-nums; }
 th, td { padding: 4px 10px 4px 0; border-bottom: 1px solid #dde2e8;
   text-align: left; vertical-align: top; }
-td:not(:last-child) { overflow-wrap: break-word; }
+td:not(:last-child, .long) { overflow-wrap: break-word; }
 tr, svg { break-inside: avoid; }
 svg { display: block; max-width: 100%; height: auto; margin: 1em 0; }
 .fail { color: #b91c1c; font-weight: 600; } .warn { color: #92600a; }
@@ -70,6 +70,7 @@ class Html(Document):
     def table(self, rows: Rows) -> None:
         def cell(text: str) -> str:
             level = {"✕": ' class="fail"', "△": ' class="warn"'}.get(text[:1], "")
+            level = level or ' class="long"' * (len(text) > 40)
             return f"<td{level}>{escape(text)}</td>"
 
         if rows:

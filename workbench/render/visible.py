@@ -14,4 +14,6 @@ def named(text: str) -> str:
     """A lost or unknown character, or a word, as a sentence can quote it."""
     if len(text) == 1 and not regex.match(r"[\p{L}\p{N}\p{P}\p{S}]", text):
         return f"U+{ord(text):04X}"
+    if len(text) == 1 and regex.match(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]", text):
+        return f"{text} U+{ord(text):04X}"  # or it would turn the figures after it around
     return printable(text)

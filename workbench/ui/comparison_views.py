@@ -57,11 +57,10 @@ def health(comparison: Comparison, *, only_failures: bool = False) -> None:
             if check == "round_trip" and comparison.data["sample"] is not None
             else ""
         )
-        amount = (
-            f"{finding['count']:,} in {finding['records']:,} records{scope}. "
-            if finding["records"]
-            else ""
-        )
+        count, records = finding["count"], finding["records"]
+        amount = f"{count:,} in " * (count != records) + f"{records:,} record{'s' * (records != 1)}"
+        amount = f"{amount}{scope}. " if records else ""
+        amount += "All differences: " * (check == "round_trip")
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
                 f"{_BADGES[finding['level']]} **{plain(name)}**: {CHECKS[check].lower()}  \n"
@@ -83,7 +82,7 @@ def health(comparison: Comparison, *, only_failures: bool = False) -> None:
 
 def _defined(metrics: Sequence[str]) -> dict[str, Any]:
     return {
-        tables.title(m): st.column_config.TextColumn(help=DEFINITIONS[m])
+        tables.title(m): st.column_config.Column(help=DEFINITIONS[m])
         for m in metrics
         if m in DEFINITIONS
     }

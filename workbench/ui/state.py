@@ -46,6 +46,14 @@ def config() -> Config:
     return chosen
 
 
+def config_to_export() -> Config:
+    """Until one is chosen, the tokenizer to export is the one added last."""
+    chosen = config()
+    if chosen.export.tokenizer or not chosen.tokenizers:
+        return chosen
+    return chosen.but(export=chosen.export.but(tokenizer=chosen.tokenizers[-1].label))
+
+
 def view() -> View:
     current: View = st.session_state.view
     return current
@@ -67,9 +75,15 @@ def change(part: str, **values: Any) -> None:
 
 
 def open_source(source: str) -> None:
-    """Other data starts afresh: fields, filters and ways of reading belong to one source."""
+    """Fields, filters and ways of reading belong to one source, and come back with it."""
+    opened = st.session_state.setdefault("opened", {})
+    opened[config().data.source] = config().data
     export = config().export.but(split_by=None)
-    set_config(Config(tokenizers=config().tokenizers, export=export).but(data={"source": source}))
+    set_config(
+        Config(tokenizers=config().tokenizers, export=export).but(
+            data=opened.get(source, {"source": source})
+        )
+    )
 
 
 def add_tokenizer(entry: TokenizerConfig) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.comparison.tables import Figure
 from workbench.render.spreadsheet import as_csv
 
 
@@ -24,7 +25,11 @@ def table(
     }
     with st.container(gap=None):
         shown = st.dataframe(
-            frame, hide_index=True, placeholder="", **(choosing if selectable else {}), **settings
+            _sortable(frame, rows),
+            hide_index=True,
+            placeholder="",
+            **(choosing if selectable else {}),
+            **settings,
         )
         st.download_button(
             "CSV",
@@ -38,3 +43,18 @@ def table(
         )
     cells = shown.selection.cells if selectable else []
     return int(cells[0][0]) if cells and cells[0][0] < len(frame) else None
+
+
+def _sortable(frame: Any, rows: Any) -> Any:
+    """Columns of figures hold their numbers, and show their text."""
+    columns = (
+        {name: [row.get(name) for row in rows] for name in frame} if isinstance(rows, list) else {}
+    )
+    figures = {name: cells for name, cells in columns.items() if set(map(type, cells)) == {Figure}}
+    if not figures:
+        return frame
+    frame = frame.copy()
+    for name, cells in figures.items():
+        frame[name] = [cell.value for cell in cells]
+    texts = {name: {cell.value: str(cell) for cell in cells}.get for name, cells in figures.items()}
+    return frame.style.format(texts, na_rep="–")

@@ -1,5 +1,6 @@
 """Widgets that edit the config, and messages in which users' text stays text."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,20 +17,28 @@ from workbench.render.markdown import plain
 from workbench.ui import state
 
 _ESCAPES = {"\n": "\\n", "\t": "\\t"}  # a one-line box can hold neither
+_ADVISED_FLAG = re.compile(r"\b(with|[Uu]se|Raise) --([a-z][a-z-]+)(?=[.,]|$)")
 _AUTOMATIC = "automatic"
 _WORDS = {"eos": "EOS", "bos": "BOS", "oov": "OOV"}
 
 
 def error(text: object) -> None:
-    st.error(plain(str(text)), icon=":material/error:")
+    st.error(_for_the_page(str(text)), icon=":material/error:")
 
 
 def warning(text: str) -> None:
-    st.warning(plain(text), icon=":material/warning:")
+    st.warning(_for_the_page(text), icon=":material/warning:")
 
 
 def caption(text: str) -> None:
-    st.caption(plain(text))
+    st.caption(_for_the_page(text))
+
+
+def _for_the_page(message: str) -> str:
+    """Advice that names a flag names the option instead."""
+    return plain(
+        _ADVISED_FLAG.sub(lambda m: f"{m[1]} the option “{m[2].replace('-', ' ')}”", message)
+    )
 
 
 def show_refusal(where: str) -> None:

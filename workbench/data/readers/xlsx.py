@@ -1,6 +1,7 @@
 """One sheet of a workbook. A cell that is not text is read as a CSV file would hold it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from workbench.data.blocks import Block, loaded
@@ -29,10 +30,11 @@ def read(file: File) -> Iterator[Block]:
 def _sheet(workbook: Any, file: File) -> Any:
     from python_calamine import SheetVisibleEnum
 
+    by_name = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if file.options.table in workbook.sheet_names:
-        return workbook.get_sheet_by_name(file.options.table)
+        return by_name(file.options.table)
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    filled = [sheet for sheet in map(workbook.get_sheet_by_name, visible) if sheet.height]
+    filled = [sheet for sheet in map(by_name, visible) if sheet.height]
     if len(filled) > 1 or file.options.table:
         raise WorkbenchError(
             f"{file.name} has the sheets: {', '.join(sheet.name for sheet in filled)}. "

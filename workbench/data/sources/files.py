@@ -38,7 +38,7 @@ class Files(Source):
                 f'"{options.read_as}" is not an input format. They are: {", ".join(FORMATS)}.'
             )
         self.files = self._find(options.source)
-        self._split_of = _splits_by_name(list(self.files))
+        self._split_of = _splits_by_name(list(self.files), options)
         self.choose_splits(list(dict.fromkeys(self._split_of.values())), default="all")
         if self._split_of:
             self.files = {n: p for n, p in self.files.items() if self._split_of[n] in self.splits}
@@ -68,10 +68,17 @@ class Files(Source):
     def _data_among(self, paths: list[Path], root: Path) -> dict[str, Path]:
         named = sorted((path.relative_to(root).as_posix(), path) for path in paths)
         visible = {name: path for name, path in named if not re.search(r"(^|/)\.[^./]", name)}
+        # A bundle that was exported into the folder is not part of its data.
+        bundles = tuple(
+            name.removesuffix("manifest.json")
+            for name, path in visible.items()
+            if name.endswith("/manifest.json") and path.with_name("workbench.toml").exists()
+        )
         files = {
             name: allowed(path)
             for name, path in visible.items()
-            if not _NOT_DATA.fullmatch(path.name) and self._format(File(path, name, self.options))
+            if not (_NOT_DATA.fullmatch(path.name) or name.startswith(bundles))
+            and self._format(File(path, name, self.options))
         }
         left_out = [name for name in visible if name not in files and allowed(visible[name])]
         if not files:
@@ -122,8 +129,15 @@ class Files(Source):
                 ) from fault
 
 
-def _splits_by_name(names: list[str]) -> dict[str, str]:
+def _splits_by_name(names: list[str], options: DataOptions) -> dict[str, str]:
     """Each file's split, where every name tells one and they are not all the same."""
     found = {name: _SPLIT_NAME.findall(name.lower()) for name in names}
     splits = {name: words[-1] for name, words in found.items() if words}
-    return splits if len(splits) == len(names) and len(set(splits.values())) > 1 else {}
+    kinds, unnamed = set(splits.values()), [name for name in names if name not in splits]
+    if unnamed and kinds > {"train"} and options.split != "all":
+        raise WorkbenchError(
+            f"{options.source} has files for {', '.join(sorted(kinds))}, but the name {unnamed[0]} "
+            "tells no split. Rename it, leave it out with a glob, or read all the files as one "
+            "split with --split all."
+        )
+    return splits if not unnamed and len(kinds) > 1 else {}

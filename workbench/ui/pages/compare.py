@@ -88,7 +88,9 @@ def _options(config: Config) -> None:
 
 def _make_baseline(label: str) -> None:
     entries = sorted(state.config().tokenizers, key=lambda entry: entry.label != label)
-    state.set_config(state.config().but(tokenizers=entries))
+    state.set_config(state.config_to_export().but(tokenizers=entries))
+    for position in range(len(entries)):  # an open panel would now show another tokenizer
+        st.session_state[f"tokenizer {position}"] = False
 
 
 def _results(config: Config) -> Comparison:

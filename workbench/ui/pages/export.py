@@ -26,13 +26,8 @@ _SHOWN_TOKENS = 7
 
 def show() -> None:
     show_jobs("export", offer_to_browse)
-    config = state.config()
+    config = state.config_to_export()
     if config.tokenizers:
-        config = config.but(
-            export=config.export.but(
-                tokenizer=config.export.tokenizer or config.tokenizers[-1].label
-            )
-        )
         with widgets.showing_errors():
             _exporting(config, calls.reading_call(reading.overview, config.data))
     else:
@@ -242,8 +237,11 @@ def _starting(config: Config, is_ready: bool) -> None:
             flags.append("--restart")
 
         def start() -> None:
-            state.set_config(config)
-            jobs.start(["export", f"--output={folder}", *flags], folder, config)
+            # A value may arrive together with the click, after this page was drawn.
+            state.set_config(state.config_to_export())
+            entered = st.session_state["export folder"].strip() or suggested
+            chosen = flags if entered == folder else []
+            jobs.start(["export", f"--output={entered}", *chosen], entered, state.config())
 
         with starter:
             widgets.button(
@@ -259,7 +257,7 @@ def _starting(config: Config, is_ready: bool) -> None:
         )
         with st.container(horizontal=True):
             saved = "Replace" if Path(FILE_NAME).exists() else "Save"
-            widgets.button(f"{saved} {plain(FILE_NAME)}", _save, config, icon=":material/save:")
+            widgets.button(f"{saved} {plain(FILE_NAME)}", _save, icon=":material/save:")
             st.download_button(
                 "Download the config",
                 config.to_toml(),
@@ -269,8 +267,8 @@ def _starting(config: Config, is_ready: bool) -> None:
             )
 
 
-def _save(config: Config) -> None:
-    config.save(allowed(FILE_NAME))
+def _save() -> None:
+    state.config_to_export().save(allowed(FILE_NAME))
     st.toast("Saved. The app starts with this config from now on.")
 
 

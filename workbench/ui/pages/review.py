@@ -98,11 +98,15 @@ def _starting() -> None:
             "the options of the Export page."
         )
     )
-    st.text_input("Name", key="review name", placeholder="multilingual-2027", width=300)
+    st.text_input(
+        "Name", key="review name", placeholder="Required, such as multilingual-2027", width=300
+    )
     st.text_input(
         "Question", key="review question", placeholder="Which tokenizer should the next model use?"
     )
     widgets.button("Start the review", _start, type="primary", disabled=not labels)
+    if not labels:
+        st.info("Add a tokenizer in the sidebar.")
     show_jobs("review new", _started)
 
 
@@ -168,7 +172,7 @@ def _examples(review: Review, changes: Changes) -> None:
     )
     token_view(next(iter(example.tokens.values())).text, example.panes, notes=marks, isFixed=True)
     widgets.caption(
-        f"Pinned by {example.signature}. In CI, `workbench review check {review.name}` fails "
+        f"Pinned by {example.signature}. In CI, “workbench review check {review.name}” fails "
         "when its tokens change."
     )
 

@@ -37,28 +37,30 @@ def show() -> None:
         with column:
             widgets.form(options, names, change, f"train {names[0]}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        suggested = free_name(FOLDER, f"{options.model}-{options.vocab_size}")
-        st.text_input("Name", placeholder=suggested, key="train name", width=260)
-        widgets.button("Train", _start, options, suggested, type="primary")
+        st.text_input("Name", placeholder=_suggested(options), key="train name", width=260)
+        widgets.button("Train", _start, type="primary")
     show_jobs("train", _trained)
 
 
-def _start(options: TrainOptions, suggested: str) -> None:
-    name = checked_name(st.session_state["train name"] or suggested)
+def _suggested(options: TrainOptions) -> str:
+    return free_name(FOLDER, f"{options.model}-{options.vocab_size}")
+
+
+def _start() -> None:
+    options = st.session_state["train options"]  # a value may arrive together with the click
+    name = checked_name(st.session_state["train name"] or _suggested(options))
     values = options.model_dump(exclude={"special_tokens", "split_digits"})
     arguments = [f"--{option.replace('_', '-')}={value}" for option, value in values.items()]
     arguments += [f"--special-token={token}" for token in options.special_tokens]
     arguments += ["--split-digits"] * options.split_digits
     job = jobs.start(["train", f"--output={FOLDER / name}", *arguments], name, state.config())
-    st.session_state["train job"] = job.folder
+    st.session_state.setdefault("train jobs", set()).add(job.folder)
 
 
 def _trained(job: jobs.Job) -> None:
     entry = TokenizerConfig(spec=f"./{FOLDER}/{job.title}", name=job.title)
-    if (
-        st.session_state.get("train job") == job.folder
-    ):  # it joins the tokenizers of whoever trained it
-        del st.session_state["train job"]
+    if job.folder in st.session_state.get("train jobs", ()):  # it joins its trainer's tokenizers
+        st.session_state["train jobs"].remove(job.folder)
         state.attempt(state.add_tokenizer, entry)
         st.rerun()
     widgets.button(
