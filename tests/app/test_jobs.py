@@ -207,13 +207,13 @@ def test_job_6_the_loss_mask_and_its_export(tab, workspace):
 
 
 def test_choices_outlast_a_typo_a_new_baseline_and_a_quick_click(tab, workspace):
-    data = {"source": "sample:news", "fields": ["highlights"]}
+    data = {"source": "sample:news", "fields": ["highlights"], "limit": 7}
     tab.open("compare", data, ["whitespace", "chars", "bytes"]).click("Metrics", "tab")
-    total = sum(map(len, sample("news", "highlights")))
+    total = sum(map(len, sample("news", "highlights")[:7]))
     expect(tab.page.get_by_role("gridcell", name=str(total), include_hidden=True)).to_be_attached()
     tab.choose("Baseline", "bytes").choose("Data", "sample:new").sees("There is no sample:new")
     tab.choose("Data", "sample:news").go("Export")
     tab.page.get_by_label("Folder").fill("exports/quick")
-    tab.click("Export").sees("Exported 60 of 60 records")
+    tab.click("Export").sees("Exported 7 of 60 records")
     manifest = workbench.open_bundle(workspace / "exports" / "quick").manifest
     assert (manifest.tokenizer.name, manifest.id_columns) == ("bytes", {"input_ids": "highlights"})

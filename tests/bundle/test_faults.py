@@ -106,7 +106,7 @@ def test_a_full_disk(job, kind, cli, tmp_path):
 
 
 def test_a_killed_append_leaves_the_store_as_it_was(job, cli, tmp_path):
-    workbench.export("sample:posts", "whitespace", tmp_path / "out", format="sqlite")
+    workbench.export("sample:posts", IN_PROCESSES, tmp_path / "out", format="sqlite")
     old = files(tmp_path / "out")
     killed_midway(job, tmp_path, "--append")
     assert files(tmp_path / "out") == old
