@@ -29,7 +29,8 @@ class Run(NamedTuple):
 def measure(*command: object, keep: bool = False) -> Run:
     """Memory is the sum of resident sizes, so pages that processes share count more than once."""
     if not keep:
-        shutil.rmtree(OUT, ignore_errors=True)
+        for folder in (OUT, WORK / ".out.partial"):  # or an export would resume
+            shutil.rmtree(folder, ignore_errors=True)
     with (WORK / "log").open("w") as log:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log, env=ENVIRONMENT)

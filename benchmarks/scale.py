@@ -36,7 +36,6 @@ def memory() -> Rows:
         ),
         ("4,000 MB of JSONL, GPT-2, `parquet`", 4000, corpus.repeated(4000), [GPT2]),
         ("4,000 MB of Parquet in groups of 400 MB", 4000, _parquet(), [GPT2]),
-        ("500 MB, `spacy:en`", 500, corpus.repeated(500), ["spacy:en"]),
     ]
     for name, size, source, arguments in jobs:
         run, first = export(source, *arguments, times=1), workbench("records", source, "--limit", 1)

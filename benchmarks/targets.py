@@ -104,6 +104,12 @@ def words() -> Rows:
     yield row(
         "50 MB, `spacy:en`", ours, "`nlp.pipe` into `DocBin`", peer("spacy_docbin", source, OUT), 4
     )
+    large = export(corpus.repeated(500), "spacy:en", times=1)
+    yield dict.fromkeys(row("", ours, "", ours, 0), "") | {
+        "job": "500 MB, `spacy:en`",
+        "workbench": large,
+        "target": "1 GiB",
+    }
     source = corpus.documents(100)
     theirs = peer("tfds_py_function", source, OUT, python=Path(".venv-tf/bin/python").absolute())
     for spec in ("tfds", "whitespace"):

@@ -210,7 +210,9 @@ def test_choices_outlast_a_typo_a_new_baseline_and_a_quick_click(tab, workspace)
     data = {"source": "sample:news", "fields": ["highlights"], "limit": 7}
     tab.open("compare", data, ["whitespace", "chars", "bytes"]).click("Metrics", "tab")
     total = sum(map(len, sample("news", "highlights")[:7]))
-    expect(tab.page.get_by_role("gridcell", name=str(total), include_hidden=True)).to_be_attached()
+    expect(
+        tab.page.get_by_role("gridcell", name=str(total), include_hidden=True).first
+    ).to_be_attached()
     tab.choose("Baseline", "bytes").choose("Data", "sample:new").sees("There is no sample:new")
     tab.choose("Data", "sample:news").go("Export")
     tab.page.get_by_label("Folder").fill("exports/quick")

@@ -43,8 +43,9 @@ class WordCounts:
         used = cut.indices if is_all else cut.indices[np.repeat(rows, cut.lengths)]  # type: ignore[arg-type]
         positions, counts = pa.array(used).value_counts().flatten()
         self._tables.append(pa.table({"word": cut.pieces.take(positions), "count": counts}))
-        if sum(map(len, self._tables[1:])) > max(1 << 21, 2 * len(self._tables[0])):
+        if sum(map(len, self._tables[1:])) > max(1 << 21, len(self._tables[0])):
             self._tables = [self.table]
+            pa.default_memory_pool().release_unused()
 
     @property
     def table(self) -> pa.Table:

@@ -18,7 +18,7 @@ from workbench.errors import WorkbenchError, did_you_mean
 from workbench.tokens import Ints
 
 MAX_PUNCTUATION_RUN = 20_000
-_MOST_STRINGS = 400_000
+_MOST_STRINGS = 200_000
 _LONG_RUN = re.compile(rf"(?<![^\w\s])(?:[^\w\s]|_){{{MAX_PUNCTUATION_RUN + 1}}}")
 
 
