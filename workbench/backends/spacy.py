@@ -131,7 +131,8 @@ class _NearTheEnd:
         self.pattern = search.__self__.pattern  # spaCy saves this
 
     def search(self, word: str) -> Any:
-        window = 32
+        if len(word) <= (window := 32):
+            return self._search(word)
         while True:
             start = max(0, len(word) - window)
             suffix = self._search(word, start)

@@ -178,7 +178,7 @@ class WordTokenizer(Tokenizer):
     def _encode(self, text: str, frame: Frame) -> Encoding:
         trace = Trace.of(text).through(self._before_cutting)
         spans = self._spans_and_reserved(trace.text)
-        found = [trace.text[start:end] for start, end in spans.tolist()]
+        found = [trace.text[start:end] for start, end in zip(*spans.T.tolist(), strict=True)]
         words, index = distinct(pa.array(found, pa.large_string()))
         pieces = [self.as_piece(word) for word in words]
         if self.options.strip_whitespace:
