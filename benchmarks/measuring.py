@@ -26,11 +26,10 @@ class Run(NamedTuple):
         return f"{self.seconds:.1f} s, {self.mebibytes:,.0f} MiB"
 
 
-def measure(*command: object, keep: bool = False) -> Run:
+def measure(*command: object) -> Run:
     """Memory is the sum of resident sizes, so pages that processes share count more than once."""
-    if not keep:
-        for folder in (OUT, WORK / ".out.partial"):  # or an export would resume
-            shutil.rmtree(folder, ignore_errors=True)
+    for folder in (OUT, WORK / ".out.partial"):  # or an export would resume
+        shutil.rmtree(folder, ignore_errors=True)
     with (WORK / "log").open("w") as log:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log, env=ENVIRONMENT)

@@ -112,15 +112,7 @@ def _train(parser: ArgumentParser) -> None:
     groups.flag(parser, "--split-digits", "make each digit a token")
     add("--held-out", type=float, metavar="SHARE", help="by default 0.1")
     add("--seed", type=int, metavar="N")
-    add(
-        "-t",
-        "--tokenizer",
-        action="append",
-        default=[],
-        dest="specs",
-        metavar="SPEC",
-        help="one to compare it with",
-    )
+    groups.specs(parser, "one to compare it with")
     groups.data(parser)
     add("--progress", help=SUPPRESS)
 

@@ -74,16 +74,14 @@ def data(parser: ArgumentParser, option: str | None = None) -> None:
     add("--table", metavar="NAME", help="a sheet, a JSON object's key, or a Hub dataset's subset")
 
 
-def tokenizers(parser: ArgumentParser) -> None:
+def specs(parser: ArgumentParser, purpose: str) -> None:
     parser.add_argument(
-        "-t",
-        "--tokenizer",
-        action="append",
-        default=[],
-        dest="specs",
-        metavar="SPEC",
-        help=SPEC_HELP,
+        "-t", "--tokenizer", action="append", default=[], dest="specs", metavar="SPEC", help=purpose
     )
+
+
+def tokenizers(parser: ArgumentParser) -> None:
+    specs(parser, SPEC_HELP)
     group = parser.add_argument_group("tokenizer options (each applies to those that have it)")
     add = group.add_argument
     add(

@@ -53,7 +53,7 @@ def _sortable(frame: Any, rows: Any) -> Any:
     figures = {name: cells for name, cells in columns.items() if set(map(type, cells)) == {Figure}}
     if not figures:
         return frame
-    frame = frame.copy()
+    frame = frame.copy()  # the download keeps the text
     for name, cells in figures.items():
         frame[name] = [cell.value for cell in cells]
     texts = {name: {cell.value: str(cell) for cell in cells}.get for name, cells in figures.items()}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from workbench.bundle import manifest
 from workbench.bundle.forecast import Forecast
 from workbench.config import FILE_NAME, Config
 from workbench.confinement import allowed
@@ -224,7 +225,7 @@ def _starting(config: Config, is_ready: bool) -> None:
         flags, starter = [], st.container(width="content")
     with widgets.showing_errors():
         target = allowed(folder)
-        if (target / "manifest.json").is_file():
+        if (target / manifest.FILE_NAME).is_file():
             ways = {"Leave it": "", "Replace it": "--overwrite", "Append to it": "--append"}
             way = st.radio(
                 "A bundle is there already",
