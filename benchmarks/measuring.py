@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -30,20 +31,24 @@ def measure(*command: object) -> Run:
     """Memory is the sum of resident sizes, so pages that processes share count more than once."""
     for folder in (OUT, WORK / ".out.partial"):  # or an export would resume
         shutil.rmtree(folder, ignore_errors=True)
-    with (WORK / "log").open("w") as log:
-        started, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log, env=ENVIRONMENT)
-        while True:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            with suppress(psutil.TimeoutExpired):
-                status = process.wait(0.1)
-                break
-        seconds = time.perf_counter() - started
+    with (WORK / "log").open("w") as log, ThreadPoolExecutor(1) as watcher:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, env=ENVIRONMENT)
+        peak = watcher.submit(_peak_memory, process)
+        status, seconds = process.wait(), time.perf_counter() - started
     if status:
         raise subprocess.SubprocessError((WORK / "log").read_text()[-2000:])
-    return Run(seconds, peak / (1 << 20))
+    return Run(seconds, peak.result() / (1 << 20))
+
+
+def _peak_memory(process: subprocess.Popen[bytes]) -> int:
+    peak = 0
+    while process.returncode is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.1)
+    return peak
 
 
 def workbench(*arguments: object, times: int = 1) -> Run:

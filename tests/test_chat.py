@@ -262,3 +262,13 @@ def test_messages_as_json_text_and_two_system_prompts(tmp_path):
     assert next(found).conversation.messages == messages
     with pytest.raises(WorkbenchError, match=r"line 2 .* differ"):
         next(found)
+
+
+def test_a_template_that_writes_other_text_around_the_same_roles(export):
+    lead = "{{ 'A: ' if 'ten' in m.content else 'Another: ' }}"
+    template = EACH + lead + "{{ m.content | trim }}{{ eos_token }}{% endfor %}"
+    answers = ["two", "ten", " ten", "a longer one", "two"]
+    bundle = export([talk("one", answer) for answer in answers], template)
+    assert [learnt(bundle, row) for row in bundle] == [
+        [f" {answer.strip()}<|im_end|>"] for answer in answers
+    ]

@@ -3,6 +3,7 @@
 import os
 import signal
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 
@@ -19,7 +20,8 @@ def cluster():
         "dashboard_address": "127.0.0.1:0",
         "scheduler_kwargs": {"dashboard": False},
     }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+    soon = dask.config.set({"distributed.comm.timeouts.connect": "2s"})  # to give up on the dead
+    with soon, LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
         yield cluster
 
 

@@ -23,9 +23,17 @@ class Workers:
     scheduler: str | None = None
 
     def map(
-        self, function: Callable[[Item], Result], items: Iterable[Item], *, releases_gil: bool
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        *,
+        releases_gil: bool,
+        ahead: int = 0,
     ) -> Iterator[Result]:
-        """Only a few items are in flight at a time, so memory does not grow with the input."""
+        """Only a few items are in flight at a time, so memory does not grow with the input.
+
+        `ahead` adds to those, for a caller who pauses now and then.
+        """
         remaining = iter(items)
         first = list(islice(remaining, 2))
         if not self.scheduler and (self.count == 1 or len(first) < 2):
@@ -36,7 +44,7 @@ class Workers:
             try:
                 for item in chain(first, remaining):
                     pending.append(executor.submit(function, item))
-                    if len(pending) > width + width // 2:
+                    if len(pending) > width + width // 2 + ahead:
                         yield pending.popleft().result()
                 while pending:
                     yield pending.popleft().result()

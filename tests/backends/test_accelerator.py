@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import regex
 
 import workbench
 from tests.support import (
@@ -48,6 +49,7 @@ def hard_texts():
         "|||IP_ADDRESS|||",
         "<|im_start|>",
         "ab" * 60,
+        accelerator.SEPARATOR,
     ]
     draw = random.Random(7)
     pools = [pieces, pieces, pieces, marks, early, early]
@@ -56,6 +58,18 @@ def hard_texts():
         for _ in range(8000)
     ]
     every_point = [" a".join(assigned[n : n + 8]) for n in range(0, len(assigned), 8)]
+    # Two libraries may know different versions of Unicode.
+    newest = [
+        c
+        for c in regex.findall(r"\P{Cn}", "".join(map(chr, range(0x20000))))
+        if unicodedata.category(c) == "Cn"
+    ]
+    every_point += [
+        f"{c}{after}"
+        for c in newest
+        if not "\U00010000" <= c < "\U00017000"
+        for after in ("'s", "100")
+    ]
     public = [
         row.get("text") or row["article"]
         for name in ("alice", "comments", "wikinews")
@@ -170,3 +184,11 @@ def test_the_manifest_names_the_engine(tmp_path):
     bundle = workbench.export(shared("text/udhr.jsonl"), GPT2, tmp_path / "out")
     assert bundle.manifest.inputs[0].engine == "splintr-rs"
     assert workbench.verify(bundle.path, full=True)
+
+
+def test_texts_that_are_joined_in_several_groups_keep_their_rows(monkeypatch):
+    monkeypatch.setattr(accelerator, "_JOINED_BYTES", 700)
+    texts = ["", "", *udhr(), "", " ", accelerator.SEPARATOR, ""]
+    tokenizer = load_tokenizer(GPT2)
+    assert rows_of(tokenizer.encode_batch(texts)) == reference_ids(GPT2, texts)
+    assert tokenizer.engine == "splintr-rs"

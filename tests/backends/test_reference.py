@@ -24,6 +24,7 @@ from tests.support import (
     udhr,
 )
 from workbench.backends import Frame, load_tokenizer
+from workbench.backends.spacy import languages
 from workbench.tokens import WHITESPACE
 
 load = cache(load_tokenizer)
@@ -187,3 +188,28 @@ def test_text_after_a_marker_is_cut_as_the_library_cuts_it(tmp_path):
     expected = Tokenizer.from_str(json.dumps(definition)).encode("<extra_id_0>hello").ids[:-1]
     encoding = load_tokenizer(tmp_path).encode("<extra_id_0>hello", frame=Frame("<extra_id_0>"))
     assert encoding.ids.tolist() == expected
+
+
+def test_the_faster_search_for_suffixes_finds_spacys_own_in_every_language():
+    import spacy
+
+    from workbench.backends.spacy_suffixes import Suffixes
+
+    lists = {tuple(spacy.util.get_lang_class(code).Defaults.suffixes) for code in languages()}
+    ends = ["", ".", "...", "'s", "5km", "5US$", "°C.", "AB.", ")", "…", "🦉", "\n", "9+", "-nya"]
+    starts = ["", "a", "12", "Éé", "x" * 40, *(text.split()[-1] for text in udhr()[::30])]
+    words = [start + one + other for start in starts for one in ends for other in ends[:4]]
+    unanchored = ("a|bc", r"\.")
+    for rules in map(spacy.util.compile_suffix_regex, [*lists, unanchored]):
+        ours, theirs = (
+            [len(found[0]) if (found := search(word)) else 0 for word in words]
+            for search in (Suffixes(rules).search, rules.search)
+        )
+        assert ours == theirs
+
+
+def test_spacy_in_bulk_with_its_cache_filled_beforehand():
+    texts = [*udhr(), *sample_texts(), "a\n(U.S.) don't: ) :) (U.S.) don't: ) :)"]
+    cut = load("spacy:en").cut_batch(texts)
+    expected = [token.text for text in texts for token in blank_spacy()(text)]
+    assert cut.pieces.take(cut.indices).to_pylist() == expected

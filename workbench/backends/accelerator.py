@@ -8,13 +8,14 @@ is encoded by both.
 import threading
 import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.backends.base import Ids
-from workbench.data.columns import CODE_POINTS, Characters, row_sums, text_bytes
+from workbench.data.columns import CODE_POINTS, Characters, as_lists, row_sums, text_bytes
 from workbench.errors import WorkbenchError
 from workbench.tokens.spans import Mask, bounds_of
 
@@ -23,6 +24,8 @@ MISMATCH = "The fast engine gave other ids than the reference library, which tak
 _SPOT_CHECKED_SHARE = 1 / 1024  # of a batch's bytes; the reference takes 15 times as long over them
 _LONGEST_SPOT_CHECK = 1 << 14
 _RARE_SCRIPTS = slice(0x10000, 0x17000)
+SEPARATOR, SEPARATOR_ID = "\x16|\x16", 1 << 30  # a token of ours, between joined texts
+_JOINED_BYTES = 4 << 20
 _HARD_STRINGS = [
     "",
     " ",
@@ -39,120 +42,134 @@ class EngineError(WorkbenchError):
     """Work that the fast engine had a part in has to be done again without it."""
 
 
+class Engine(NamedTuple):
+    """A splintr tokenizer that is known to match."""
+
+    build: Callable[[], Any]
+    knows_separator: bool = False
+    doubtful: str = ""  # a regex for texts on which it may differ all the same
+
+
 class Accelerator:
-    def __init__(self, engine: Any, doubtful: str, reference: Reference) -> None:
-        self._engine, self._doubtful, self._reference = engine, doubtful, reference
+    def __init__(self, engine: Engine, reference: Reference) -> None:
+        self._engine, self._reference = engine, reference
+        self._idle = [engine.build()]
         self._tried, self._differs = np.zeros((2, CODE_POINTS), bool)
         # Newer Unicode composes pairs of letters in these scripts, which no single probe shows.
-        self._tried[_RARE_SCRIPTS] = self._differs[_RARE_SCRIPTS] = True
-        self._lock = threading.Lock()
+        for never in (_RARE_SCRIPTS, ord(SEPARATOR[0])):
+            self._tried[never] = self._differs[never] = True
+        self._lock, self._probing = threading.Lock(), threading.Lock()
 
     @classmethod
-    def checked(cls, build: Callable[[Any], Any], reference: Reference) -> "Accelerator | None":
+    def checked(
+        cls, find: Callable[[Any], Engine | None], reference: Reference
+    ) -> "Accelerator | None":
         """None where splintr is missing, does not cover the tokenizer, or fails a hard string."""
         try:
             import splintr
 
-            built = build(splintr)
-            if built is None:
+            if (engine := find(splintr)) is None:
                 return None
-            accelerator = cls(built[0], built[1], reference)
+            accelerator = cls(engine, reference)
             texts = pa.array(_HARD_STRINGS, pa.large_string())
-            sure = texts.filter(~accelerator._for_the_reference(texts)).to_pylist()
-            return (
-                None
-                if _differences(accelerator._fast(sure), reference(sure)).any()
-                else accelerator
-            )
+            sure = texts.filter(~accelerator._for_the_reference(texts))
+            return None if accelerator._differences(sure).any() else accelerator
         except (ImportError, ValueError, OSError):
             return None
 
     def encode(self, texts: pa.Array) -> Ids | None:
         """None if a spot check fails: then nothing that this engine gave can be trusted."""
-        strings, unsure = texts.to_pylist(), self._for_the_reference(texts)
-        apart = np.flatnonzero(unsure).tolist()
-        theirs = self._reference([strings[row] for row in apart]) if apart else None
-        for row in apart:
-            strings[row] = ""
-        ids = self._fast(strings)
-        if not self._passes_spot_check(texts, strings, ids):
+        unsure = self._for_the_reference(texts)
+        sure = texts.filter(~unsure) if unsure.any() else texts
+        ids = self._fast(sure)
+        if not self._passes_spot_check(sure, ids):
             return None
-        if theirs is None:
+        if not unsure.any():
             return ids
-        places = np.repeat(bounds_of(ids.lengths)[apart], theirs.lengths)
-        ids.lengths[apart] = theirs.lengths
-        return Ids(np.insert(ids.values, places, theirs.values), ids.lengths)
+        theirs = self._reference(texts.filter(unsure).to_pylist())
+        lengths = np.zeros(len(texts), np.int64)
+        lengths[~unsure] = ids.lengths
+        places = np.repeat(bounds_of(lengths)[:-1][unsure], theirs.lengths)
+        lengths[unsure] = theirs.lengths
+        return Ids(np.insert(ids.values, places, theirs.values), lengths)
 
-    def _fast(self, texts: list[str]) -> Ids:
-        values, bounds = self._engine.encode_batch_flat(texts)
-        return Ids(
-            np.frombuffer(values, np.int32), np.diff(np.frombuffer(bounds, "<u8")).astype(np.int64)
+    def _fast(self, texts: pa.Array) -> Ids:
+        """Cores that share one engine's cache can be slower than one core, so each thread takes
+        an engine to itself. splintr stays in the caller's thread only for a single text."""
+        with self._lock:
+            engine = self._idle.pop() if self._idle else self._engine.build()
+        is_joined = self._engine.knows_separator and len(texts) > 1
+        content, bounds = engine.encode_batch_flat(
+            _joined(texts) if is_joined else texts.to_pylist()
         )
+        self._idle.append(engine)
+        values, starts = np.frombuffer(content, np.int32), np.frombuffer(bounds, np.int64)
+        if not is_joined:
+            return Ids(values, np.diff(starts))
+        is_id = values != SEPARATOR_ID
+        separators = np.flatnonzero(~is_id)
+        ends = np.sort(np.concatenate([separators, starts[1:]]))
+        if len(ends) != len(texts):
+            raise ValueError("the fast engine lost count of the texts")
+        return Ids(values[is_id], np.diff(ends - np.searchsorted(separators, ends), prepend=0))
 
     def _for_the_reference(self, texts: pa.Array) -> Mask:
-        import pyarrow.compute as pc
-
         characters = Characters(texts)
         present = characters.distinct()
-        with self._lock:
+        with self._probing:
             if len(new := present[~self._tried[present]]):
-                probes = [_probe(chr(point)) for point in new.tolist()]
-                self._differs[new] = _differences(self._fast(probes), self._reference(probes))
+                probes = pa.array(map(_probe, new.tolist()), pa.large_string())
+                self._differs[new] = self._differences(probes)
                 self._tried[new] = True
         unsure = np.zeros(len(texts), bool)
         if self._differs[present].any():
-            unsure |= characters.counts(self._differs) > 0
-        if self._doubtful:
-            unsure |= pc.match_substring_regex(texts, self._doubtful).to_numpy(zero_copy_only=False)
+            unsure |= characters.found(self._differs).counts > 0
+        if self._engine.doubtful:
+            found = pc.match_substring_regex(texts, self._engine.doubtful)
+            unsure |= found.to_numpy(zero_copy_only=False)
         return unsure
 
-    def _passes_spot_check(self, texts: pa.Array, strings: list[str], ids: Ids) -> bool:
+    def _passes_spot_check(self, texts: pa.Array, ids: Ids) -> bool:
         content, offsets = text_bytes(texts)
+        if not content:
+            return not len(ids.values)
         # Bytes spread over the batch, from a start that its content decides, pick their records.
-        count = (
-            int(len(content) * _SPOT_CHECKED_SHARE / (len(content) / len(strings) + 1)) + 1
-            if strings
-            else 0
-        )
-        picked = (
-            (np.arange(count) + zlib.crc32(content[:4096]) / (1 << 32))
-            * len(content)
-            / max(count, 1)
-        )
-        rows = np.unique(np.searchsorted(offsets[1:-1], picked, "right")).tolist()
-        excerpts = [strings[row][:_LONGEST_SPOT_CHECK] for row in rows]
-        bounds, expected = bounds_of(ids.lengths), self._reference(excerpts)
+        count = int(len(texts) * _SPOT_CHECKED_SHARE) + 1
+        start = zlib.crc32(content[:4096]) / (1 << 32)
+        picked = (np.arange(count) + start) * len(content) / count
+        rows = np.unique(np.searchsorted(offsets[1:-1], picked, "right"))
+        bounds, whole = bounds_of(ids.lengths), texts.take(rows).to_pylist()
+        excerpts = [text[:_LONGEST_SPOT_CHECK] for text in whole]
         found = [
             ids.values[bounds[row] : bounds[row + 1]]
-            if text == strings[row]
-            else self._fast([text]).values
-            for row, text in zip(rows, excerpts, strict=True)
+            if excerpt == text
+            else self._fast(pa.array([excerpt], pa.large_string())).values
+            for row, text, excerpt in zip(rows, whole, excerpts, strict=True)
         ]
-        return np.array_equal(np.concatenate([expected.values[:0], *found]), expected.values)
+        return np.array_equal(np.concatenate(found), self._reference(excerpts).values)
+
+    def _differences(self, texts: pa.Array) -> Mask:
+        ours, theirs = self._fast(texts), self._reference(texts.to_pylist())
+        same = ours.lengths == theirs.lengths
+        one, other = (ids.values[np.repeat(same, ids.lengths)] for ids in (ours, theirs))
+        differs: Mask = ~same | (row_sums(one != other, bounds_of(ours.lengths * same)) > 0)
+        return differs
 
 
-def _probe(character: str) -> str:
+def _joined(texts: pa.Array) -> list[str]:
+    """As one text; a large batch as several, which splintr spreads over the cores."""
+    _, group_sizes = np.unique(text_bytes(texts)[1][:-1] // _JOINED_BYTES, return_counts=True)
+    separator = pa.scalar(SEPARATOR, pa.large_string())
+    joined: list[str] = pc.binary_join(as_lists(texts, group_sizes), separator).to_pylist()
+    return joined
+
+
+def _probe(point: int) -> str:
     """The character beside each class that a pre-tokenizer tells apart, and between marks of the
-    highest and the lowest combining class, which a normalizer would put in order."""
-    beside = [
-        "",
-        "a",
-        "a ",
-        "",
-        " 1",
-        "1 .",
-        ". A",
-        "A\n",
-        "\n e\u0345",
-        "\u0334 e",
-        "\u0301 '",
-        "s ",
-    ]
-    return character.join([*beside, ""])
+    highest and the lowest combining class, which a normalizer would put in order.
 
-
-def _differences(ours: Ids, theirs: Ids) -> Mask:
-    same = ours.lengths == theirs.lengths
-    one, other = (ids.values[np.repeat(same, ids.lengths)] for ids in (ours, theirs))
-    differs: Mask = ~same | (row_sums(one != other, bounds_of(ours.lengths * same)) > 0)
-    return differs
+    A rare character's bytes merge with nothing, so its class shows only in how it regroups what
+    follows: after a letter or a digit 's is one piece, and digits go in threes.
+    """
+    places = "?a?a ?? 1?100 .?. A?A\n?\n e\u0345?\u0334 e?\u0301 '?s ?'s ?"
+    return places.replace("?", chr(point))

@@ -11,6 +11,7 @@ import orjson
 from pydantic import Field
 
 from workbench.backends import huggingface_files as files
+from workbench.backends.accelerator import Engine
 from workbench.backends.base import Frame, Ids, Specials, Step
 from workbench.backends.huggingface_fast import splintr_for
 from workbench.backends.huggingface_pipeline import Pipeline, build
@@ -131,7 +132,7 @@ class HuggingFace(SubwordTokenizer):
     def _can_accelerate(self, frame: Frame) -> bool:
         return not self._needs_stand_ins(frame)
 
-    def fast_engine(self, splintr: Any) -> tuple[Any, str] | None:
+    def fast_engine(self, splintr: Any) -> Engine | None:
         return splintr_for(splintr, self._definition, self._pipeline, self.options.parse_special)
 
     def _by_reference(self, texts: list[str], frame: Frame) -> Ids:

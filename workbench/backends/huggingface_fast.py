@@ -2,10 +2,12 @@
 holds equal to the reference on every assigned code point."""
 
 import re
+from functools import partial
 from typing import Any
 
 import orjson
 
+from workbench.backends.accelerator import SEPARATOR, SEPARATOR_ID, Engine
 from workbench.backends.huggingface_pipeline import Pipeline
 
 _SHOWN_TO_MATCH = {
@@ -26,10 +28,7 @@ SPLIT_PATTERNS = [
 ]
 
 
-def splintr_for(
-    splintr: Any, text: str, pipeline: Pipeline, parse_special: bool
-) -> tuple[Any, str] | None:
-    """The engine, and a regex for the texts that it must leave to the reference."""
+def splintr_for(splintr: Any, text: str, pipeline: Pipeline, parse_special: bool) -> Engine | None:
     definition = orjson.loads(text)
     model = definition["model"]
     kind = model.get("type") or (
@@ -59,8 +58,11 @@ def splintr_for(
     doubtful = [re.escape(token["content"]) for token in fussy]
     if kind == "Unigram":  # its vocabulary has the special strings as pieces
         doubtful += [re.escape(token["content"]) for token in definition["added_tokens"]]
-    definition |= {"added_tokens": matched, "post_processor": None}
-    return splintr.from_json_bytes(orjson.dumps(definition)), "|".join(doubtful)
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
+    separator = {"id": SEPARATOR_ID, "content": SEPARATOR, **flags}
+    definition |= {"added_tokens": [*matched, separator], "post_processor": None}
+    build = partial(splintr.from_json_bytes, orjson.dumps(definition))
+    return Engine(build, knows_separator=True, doubtful="|".join(doubtful))
 
 
 def _is_usual(stage: dict[str, Any]) -> bool:

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import Field
 
 from workbench.backends.cut import WordCounts
-from workbench.backends.vocabulary import Vocabulary, numbered
+from workbench.backends.vocabulary import Vocabulary
 from workbench.backends.word import Span, WordOptions, WordTokenizer, locate
 from workbench.data.columns import table_of
 from workbench.tokens.spans import Mask
@@ -70,10 +72,14 @@ class Keras(WordTokenizer):
 
     def number(self, counts: WordCounts) -> Vocabulary:
         """As Keras numbers: from 1, the unknown token first, ties in the order first seen."""
-        options = self.options
-        words = self.ranked(counts, ties_as_seen=True)
-        # An oov_token that is also in the data takes that word's id, as it does in Keras.
-        ids = numbered(words if options.oov_token is None else [options.oov_token, *words], 1)
-        limit = min(filter(None, [options.num_words, options.max_size, len(words) + 2]))
-        kept = {word: token_id for word, token_id in ids.items() if token_id < limit}
-        return Vocabulary(kept, None if options.oov_token is None else ids[options.oov_token])
+        options, words = self.options, self.ranked(counts, ties_as_seen=True)
+        first_id, unknown_id = 1, None
+        if options.oov_token is not None:
+            # One that is also in the data takes that word's id, and leaves id 1 unused.
+            if (position := pc.index(words, options.oov_token).as_py()) >= 0:
+                first_id, unknown_id = 2, position + 2
+            else:
+                words = pa.concat_arrays([pa.array([options.oov_token], words.type), words])
+                unknown_id = 1
+        limit = min(filter(None, [options.num_words, options.max_size, first_id + len(words)]))
+        return Vocabulary.of(words[: limit - first_id], first_id, unknown_id)

@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import field_validator
 
 from workbench.backends.base import Step
 from workbench.backends.cut import Cut
+from workbench.backends.spacy_suffixes import Suffixes
 from workbench.backends.word import WordOptions, WordTokenizer, locate
 from workbench.confinement import allowed_folder
+from workbench.data.columns import IS_WHITESPACE, Characters
 from workbench.errors import WorkbenchError, did_you_mean
 from workbench.tokens import Ints
 
 MAX_PUNCTUATION_RUN = 20_000
 _MOST_STRINGS = 200_000
+_LONGEST_CACHED = 200
 _LONG_RUN = re.compile(rf"(?<![^\w\s])(?:[^\w\s]|_){{{MAX_PUNCTUATION_RUN + 1}}}")
 
 
@@ -43,7 +47,7 @@ class Spacy(WordTokenizer):
 
     def __init__(self, argument: str, options: SpacyOptions) -> None:
         super().__init__(argument, options)
-        self._is_language = argument in _languages()
+        self._is_language = argument in languages()
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -61,9 +65,11 @@ class Spacy(WordTokenizer):
         if self._has_rules:
             self._tokenizer.max_cache_size = _MOST_STRINGS
             if self._tokenizer.suffix_search:
-                self._tokenizer.suffix_search = _NearTheEnd(self._tokenizer.suffix_search).search
+                self._tokenizer.suffix_search = Suffixes(
+                    self._tokenizer.suffix_search.__self__
+                ).search
         self.nlp.vocab.lex_attr_getters = {}  # half the time, and no token depends on them
-        self._own_strings = len(self.nlp.vocab.strings)
+        self._own_strings, self._cached = len(self.nlp.vocab.strings), set[str]()
 
     def _doc(self, text: str) -> Any:
         if len(text) > MAX_PUNCTUATION_RUN and (run := _LONG_RUN.search(text)):
@@ -75,7 +81,7 @@ class Spacy(WordTokenizer):
 
     def _bound_memory(self) -> None:
         """Its store of strings grows without end. A memory zone would switch off its cache."""
-        if len(self.nlp.vocab.strings) > self._own_strings + _MOST_STRINGS:
+        if max(len(self.nlp.vocab.strings) - self._own_strings, len(self._cached)) > _MOST_STRINGS:
             self._start_afresh()
             gc.collect()
 
@@ -94,6 +100,7 @@ class Spacy(WordTokenizer):
         if self.reserved or not self._has_rules:
             return super().words_of_batch(texts)
         self._bound_memory()
+        self._fill_cache(texts)
         hashes = [self._doc(text).to_array("ORTH") for text in texts.to_pylist()]
         cut = Cut.of(
             pa.array(np.concatenate([np.empty(0, "u8"), *hashes])),
@@ -101,6 +108,16 @@ class Spacy(WordTokenizer):
         )
         words = map(self.nlp.vocab.strings.__getitem__, cut.pieces.to_pylist())
         return cut._replace(pieces=pa.array(words, pa.large_string()))
+
+    def _fill_cache(self, texts: pa.Array) -> None:
+        """After a text's first special case, even a line end, spaCy caches none of its words."""
+        runs, is_blank, _ = Characters(texts).runs(IS_WHITESPACE)
+        words, counts = runs.filter(~is_blank).value_counts().flatten()
+        is_short = pc.binary_length(words).to_numpy() < _LONGEST_CACHED
+        new = set(words.filter(is_short & (counts.to_numpy() > 1)).to_pylist()) - self._cached
+        self._cached |= new
+        for word in new:
+            self._tokenizer(word)
 
     def explain(self, text: str) -> list[Step]:
         rules = self._tokenizer.explain(text) if self._has_rules else []
@@ -123,25 +140,7 @@ words = lambda text: [token.text for token in nlp.tokenizer(text)]"""
         return super().save(folder) | ({} if self._is_language else {"spec": str(folder / "spacy")})
 
 
-class _NearTheEnd:
-    """spaCy looks for each suffix from the start of the word, which makes "!!!…" quadratic."""
-
-    def __init__(self, search: Any) -> None:
-        self._search = search
-        self.pattern = search.__self__.pattern  # spaCy saves this
-
-    def search(self, word: str) -> Any:
-        if len(word) <= (window := 32):
-            return self._search(word)
-        while True:
-            start = max(0, len(word) - window)
-            suffix = self._search(word, start)
-            if not start or not suffix or len(word) - suffix.start() < window // 2:
-                return suffix
-            window *= 4
-
-
-def _languages() -> list[str]:
+def languages() -> list[str]:
     import spacy.lang
 
     return [module.name for module in pkgutil.iter_modules(spacy.lang.__path__) if module.ispkg]
@@ -151,14 +150,14 @@ def _load(name: str) -> Any:
     import spacy
 
     installed = spacy.util.get_installed_models()
-    if name in _languages():
+    if name in languages():
         return spacy.blank(name)
     if name in installed:
         meta = spacy.util.get_model_meta(spacy.util.get_package_path(name))
     elif (allowed_folder(name) / "config.cfg").is_file():
         meta = spacy.util.get_model_meta(name)
     else:
-        choices = [*_languages(), *installed]
+        choices = [*languages(), *installed]
         raise WorkbenchError(
             f'spaCy has no language or installed pipeline "{name}".{did_you_mean(name, choices)} '
             "A language is a code such as en; a pipeline comes with: python -m spacy download NAME"

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import Field
 
-from workbench.backends.accelerator import ENGINE, MISMATCH, Accelerator
+from workbench.backends.accelerator import ENGINE, MISMATCH, Accelerator, Engine
 from workbench.backends.base import Frame, Ids, Tokenizer
 from workbench.data.columns import text_bytes
 from workbench.options import Options
@@ -97,7 +97,7 @@ class SubwordTokenizer(Tokenizer):
     def table(self, ids: NDArray[Any]) -> IdTable:
         """What each id is, filled in for those that have been asked about."""
         table = self._table
-        for token_id in np.unique(ids[table.sizes[ids] < 0]).tolist():
+        for token_id in np.unique(ids[(table.sizes < 0).take(ids)]).tolist():
             table.surfaces[token_id] = surface = self.surface(token_id)
             table.pieces[token_id], table.kinds[token_id] = (
                 self.piece(token_id),
@@ -135,8 +135,7 @@ class SubwordTokenizer(Tokenizer):
             return None
         return Accelerator.checked(self.fast_engine, lambda texts: flatten(self.ids_of(texts)))
 
-    def fast_engine(self, splintr: Any) -> tuple[Any, str] | None:
-        """A splintr tokenizer that is known to match, and a regex for texts where it may not."""
+    def fast_engine(self, splintr: Any) -> Engine | None:
         return None
 
     @property

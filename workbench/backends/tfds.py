@@ -11,7 +11,7 @@ import numpy as np
 from workbench.backends.base import Frame, Specials
 from workbench.backends.cut import WordCounts
 from workbench.backends.subword import SubwordTokenizer
-from workbench.backends.vocabulary import Vocabulary, numbered
+from workbench.backends.vocabulary import Vocabulary
 from workbench.backends.word import Span, WordOptions, WordTokenizer, locate
 from workbench.data.columns import CODE_POINTS
 from workbench.data.sources.tensorflow_stand_in import STAND_IN
@@ -86,7 +86,7 @@ class Tfds(WordTokenizer):
     def number(self, counts: WordCounts) -> Vocabulary:
         """As TokenTextEncoder numbers: 0 pads, and the id after the last word is unknown."""
         words = self.ranked(counts)[: self._room_for_words()]
-        return Vocabulary(numbered(words, first_id=1), unknown_id=len(words) + 1)
+        return Vocabulary.of(words, first_id=1, unknown_id=len(words) + 1)
 
 
 class TfdsSubwords(SubwordTokenizer):

@@ -2,12 +2,14 @@
 
 import base64
 import hashlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import regex
 
+from workbench.backends.accelerator import Engine
 from workbench.backends.base import Frame, Specials, Step
 from workbench.backends.subword import AcceleratedOptions, SubwordTokenizer
 from workbench.confinement import allowed
@@ -45,13 +47,13 @@ class Tiktoken(SubwordTokenizer):
     def ids_of(self, texts: list[str]) -> list[Any]:
         return [self._encoding.encode_ordinary(text) for text in texts]
 
-    def fast_engine(self, splintr: Any) -> tuple[Any, str] | None:
+    def fast_engine(self, splintr: Any) -> Engine | None:
         pattern = self._encoding._pat_str
         if pattern not in [known["pat_str"] for known in _published().values()]:
             return None
         # splintr does not backtrack, and takes no possessive repeats. In these they only save time.
         greedy = regex.sub(r"(?<=[+*?]|\d\})\+", "", pattern)
-        return splintr.Tokenizer.from_bytes(self._rank_file(), greedy), ""
+        return Engine(partial(splintr.Tokenizer.from_bytes, self._rank_file(), greedy))
 
     def surface(self, token_id: int) -> bytes:
         try:

@@ -1,49 +1,92 @@
 """A word vocabulary fitted from data."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count, repeat
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from workbench.errors import WorkbenchError, library_faults
+from workbench.tokens.spans import bounds_of
 
 FORMAT_VERSION = 1
+FILE_NAME = "vocabulary.json"
 PADDING_ID = 0
 DROPPED = -1
+_SCANS = 16  # take about as long as making a dict of all the words
 
 
-@dataclass(frozen=True)
+@dataclass
 class Vocabulary:
     """Padding and unknown are ids, not words: "<unk>" in the data is a word like any other."""
 
-    ids: dict[str, int]
+    words: pa.Array  # by id; null where an id is no word's
     unknown_id: int | None  # None where unknown words are dropped, as Keras does
+    _look_ups: int = field(default=0, compare=False)
 
-    @cached_property
+    @classmethod
+    def of(cls, words: pa.Array, first_id: int, unknown_id: int | None) -> "Vocabulary":
+        after = max(0, (unknown_id or 0) + 1 - first_id - len(words))
+        parts = [pa.nulls(first_id, words.type), words, pa.nulls(after, words.type)]
+        return cls(pa.concat_arrays(parts), unknown_id)
+
+    @property
     def size(self) -> int:
-        return max(max(self.ids.values(), default=PADDING_ID), self.unknown_id or 0) + 1
+        return len(self.words)
 
     @cached_property
-    def words(self) -> dict[int | None, str]:
+    def ids(self) -> dict[str, int]:
+        return {word: n for n, word in enumerate(self.words.to_pylist()) if word is not None}
+
+    def word(self, token_id: int) -> str:
         roles = {PADDING_ID: "<pad>", self.unknown_id: "<unk>"}
-        return roles | {token_id: word for word, token_id in self.ids.items()}
+        word = self.words[token_id].as_py() if 0 <= token_id < self.size else None
+        return word or roles.get(token_id, "")
+
+    @property
+    def lacking(self) -> int:
+        """What a look-up gives for a word that is not here."""
+        return self.unknown_id or DROPPED
 
     def look_up(self, pieces: list[str]) -> NDArray[np.int32]:
-        found = map(self.ids.get, pieces, repeat(self.unknown_id or DROPPED))
+        found = map(self._ids_among(pieces).get, pieces, repeat(self.lacking))
         return np.fromiter(found, np.int32, len(pieces))
 
-    def extended(self, words: list[str]) -> "Vocabulary":
-        """With the new ones among `words` numbered after all that there are."""
-        new = [word for word in words if word not in self.ids]
-        return Vocabulary(self.ids | numbered(new, self.size), self.unknown_id)
+    def id_of(self, piece: str) -> int | None:
+        return self._ids_among([piece]).get(piece)
 
-    def save(self, path: Path) -> None:
-        stored = {"version": FORMAT_VERSION, "unknown_id": self.unknown_id, "ids": self.ids}
-        path.write_bytes(orjson.dumps(stored, option=orjson.OPT_INDENT_2))
+    def _ids_among(self, pieces: list[str]) -> dict[str, int]:
+        self._look_ups += 1
+        if self._look_ups > _SCANS:
+            return self.ids
+        found = pc.indices_nonzero(pc.is_in(self.words, pa.array(pieces, self.words.type)))
+        return dict(zip(self.words.take(found).to_pylist(), found.to_pylist(), strict=True))
+
+    def look_up_all(self, columns: Sequence[pa.Array]) -> list[NDArray[np.int32]]:
+        """Far faster for each piece, but each call hashes the whole vocabulary."""
+        ids = pc.index_in(pa.chunked_array(columns), self.words).fill_null(self.lacking)
+        return np.split(ids.to_numpy(), bounds_of(np.array(list(map(len, columns))))[1:-1])
+
+    def extended(self, words: pa.Array) -> "Vocabulary":
+        """With the new ones among `words` numbered after all that there are."""
+        return Vocabulary(
+            pa.concat_arrays([self.words, without(words, self.words)]), self.unknown_id
+        )
+
+    def save(self, folder: Path) -> Path:
+        stored = {
+            "version": FORMAT_VERSION,
+            "unknown_id": self.unknown_id,
+            "words": self.words.to_pylist(),
+        }
+        (folder / FILE_NAME).write_bytes(orjson.dumps(stored, option=orjson.OPT_INDENT_2))
+        return folder / FILE_NAME
 
     @classmethod
     def load(cls, path: Path) -> "Vocabulary":
@@ -51,8 +94,8 @@ class Vocabulary:
             stored = orjson.loads(path.read_bytes())
             if stored["version"] != FORMAT_VERSION:
                 raise WorkbenchError(f"{path} is from a newer workbench. Upgrade to read it.")
-            return cls(stored["ids"], stored["unknown_id"])
+            return cls(pa.array(stored["words"], pa.large_string()), stored["unknown_id"])
 
 
-def numbered(words: list[str], first_id: int) -> dict[str, int]:
-    return dict(zip(words, count(first_id)))
+def without(words: pa.Array, others: pa.Array) -> pa.Array:
+    return words.filter(pc.invert(pc.is_in(words, others)))

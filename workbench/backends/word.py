@@ -14,10 +14,10 @@ from pydantic import Field
 
 from workbench.backends.base import Frame, Ids, Specials, Tokenizer
 from workbench.backends.cut import Cut, WordCounts, distinct
-from workbench.backends.vocabulary import DROPPED, PADDING_ID, Vocabulary, numbered
+from workbench.backends.vocabulary import DROPPED, PADDING_ID, Vocabulary, without
 from workbench.backends.word_serving import word_serving_code
 from workbench.confinement import allowed
-from workbench.data.columns import Characters, row_sums, text_bytes
+from workbench.data.columns import IS_WHITESPACE, Characters, row_sums, text_bytes
 from workbench.errors import WorkbenchError, library_faults
 from workbench.options import Options
 from workbench.tokens import WHITESPACE, Encoding, Ints, Kind, kind_of
@@ -106,6 +106,23 @@ class WordTokenizer(Tokenizer):
     def drops_punctuation(self) -> bool:
         return self.options.drop_punctuation
 
+    @property
+    def _reshapes(self) -> bool:
+        is_overridden = type(self).as_piece is not WordTokenizer.as_piece
+        return is_overridden or bool(self.options.chosen().keys() & _RESHAPING)
+
+    @cached_property
+    def dropped_everywhere(self) -> Mask | None:
+        """The characters that it loses, where that does not depend on what stands beside them."""
+        if (
+            self._reshapes
+            or self.options.lower
+            or self.reserved
+            or (kept := self.letters()) is None
+        ):
+            return None
+        return ~(kept | IS_WHITESPACE | self.keeps_whitespace)
+
     # The vocabulary
 
     def fit(self, texts: "Sequence[str] | pa.Array") -> None:
@@ -114,12 +131,13 @@ class WordTokenizer(Tokenizer):
         self.vocabulary = self.number(counts)
 
     def number(self, counts: WordCounts) -> Vocabulary:
-        return Vocabulary(numbered(self.ranked(counts)[: self._room_for_words()], 2), unknown_id=1)
+        return Vocabulary.of(self.ranked(counts)[: self._room_for_words()], 2, unknown_id=1)
 
-    def ranked(self, counts: WordCounts, *, ties_as_seen: bool = False) -> list[str]:
+    def ranked(self, counts: WordCounts, *, ties_as_seen: bool = False) -> pa.Array:
         """The words that may get an id: the reserved tokens, then by count."""
         words = counts.ranked(self.options.min_count, ties_as_seen=ties_as_seen)
-        return list(dict.fromkeys(chain(self.reserved, words))) if self.reserved else words
+        reserved = pa.array(self.reserved, pa.large_string())
+        return pa.concat_arrays([reserved, without(words, reserved)]) if self.reserved else words
 
     def _room_for_words(self) -> int | None:
         if self.options.max_size is None:
@@ -146,18 +164,17 @@ class WordTokenizer(Tokenizer):
         return Specials(pad=PADDING_ID, unknown=self.fitted.unknown_id)
 
     def piece(self, token_id: int) -> str:
-        return self.fitted.words.get(token_id, "")
+        return self.fitted.word(token_id)
 
     def save(self, folder: Path) -> dict[str, Any]:
-        self.fitted.save(folder / "vocabulary.json")
-        return {"vocabulary": str(folder / "vocabulary.json")}
+        return {"vocabulary": str(self.fitted.save(folder))}
 
     @property
     def marker_ids(self) -> frozenset[int]:
-        return frozenset(self.fitted.ids[t] for t in self.reserved if t in self.fitted.ids)
+        return frozenset(n for n in map(self.id_of, self.reserved) if n is not None)
 
     def id_of(self, piece: str) -> int | None:
-        return self.fitted.ids.get(piece)
+        return self.fitted.id_of(piece)
 
     @property
     def is_capped(self) -> bool:
@@ -216,10 +233,7 @@ class WordTokenizer(Tokenizer):
         """The bulk door as far as it goes without a vocabulary."""
         with library_faults(f"{self.name} failed"):
             cut = self.words_of_batch(pa.array(texts, pa.large_string()))
-        if (
-            type(self).as_piece is not WordTokenizer.as_piece
-            or self.options.chosen().keys() & _RESHAPING
-        ):
+        if self._reshapes:
             pieces = pa.array(map(self.as_piece, cut.pieces.to_pylist()), pa.large_string())
             cut = cut._replace(pieces=pieces)
         return cut.only(np.diff(text_bytes(cut.pieces)[1]) > 0)

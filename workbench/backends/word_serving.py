@@ -37,8 +37,9 @@ import re
 
 {words}
 vocabulary = json.load(open(f"{{folder}}/vocabulary.json", encoding="utf-8"))
+id_of = {{word: n for n, word in enumerate(vocabulary["words"])}}
 {cut}
 def content_ids(text):
     {indent.join(whole)}
-    ids = (vocabulary["ids"].get(token, vocabulary["unknown_id"]) for token in tokens)
+    ids = (id_of.get(token, vocabulary["unknown_id"]) for token in tokens)
     return [token_id for token_id in ids if token_id is not None]"""

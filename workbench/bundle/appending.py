@@ -6,7 +6,7 @@ The store is appended to in a copy, which replaces it whole, so it is never seen
 from collections.abc import Iterable
 from pathlib import Path
 
-from workbench.backends import WordTokenizer
+from workbench.backends import WordTokenizer, vocabulary
 from workbench.backends.vocabulary import Vocabulary
 from workbench.bundle.columns import Kept
 from workbench.bundle.describing import Inputs
@@ -94,4 +94,4 @@ def extend_vocabulary(plan: Plan, shards: Iterable[Staged], earlier: Manifest, s
 
 
 def _stored_vocabulary(store: Path) -> Vocabulary:
-    return Vocabulary.load(store / "tokenizer" / "vocabulary.json")
+    return Vocabulary.load(store / "tokenizer" / vocabulary.FILE_NAME)

@@ -1,7 +1,7 @@
 """The ordered last step: staged shards become the rows of each split."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 from workbench.backends import WordTokenizer
 from workbench.backends.vocabulary import DROPPED
 from workbench.bundle.columns import Kept, layout_of
+from workbench.bundle.numbering import Loaded, load_all
 from workbench.bundle.plan import Plan
 from workbench.bundle.sequences import Packer, Sequences
 from workbench.bundle.shards import Encoded, Staged
@@ -55,12 +56,17 @@ class Assembly:
             "dropped_punctuation": self.losses.dropped_punctuation.count,
         }
 
-    def rows(self, staged: Staged) -> Iterator[tuple[str, pa.RecordBatch]]:
-        encoded = staged.load()
-        records = encoded.table["record"].to_numpy() + staged.first_record
-        self.losses += encoded.losses.shifted(staged.first_record)
-        self._note(encoded, staged.first_record)
-        content = self._content(encoded, records)
+    def rows(self, shards: Iterable[Staged]) -> Iterator[tuple[str, pa.RecordBatch]]:
+        """Batches of rows, each with its split."""
+        for shard in load_all(shards, self._plan):
+            yield from ((split, rows) for split, rows in self._rows(shard) if len(rows))
+
+    def _rows(self, shard: Loaded) -> Iterator[tuple[str, pa.RecordBatch]]:
+        encoded = shard.encoded
+        records = encoded.table["record"].to_numpy() + shard.first_record
+        self.losses += encoded.losses.shifted(shard.first_record)
+        self._note(encoded, shard.first_record)
+        content = self._content(shard, records)
         self._counts["empty_records"] += int(
             np.all([field.lengths == 0 for field in content], 0).sum()
         )
@@ -87,34 +93,35 @@ class Assembly:
             self._counts["answers_cut_off"] += int((start >= length).sum())
             self._counts["answers_cut_short"] += int(((start < length) & (end > length)).sum())
 
-    def _content(self, encoded: Encoded, records: Ints) -> list[Sequences]:
-        tokenizer, numbers = self._plan.tokenizer, range(len(self._plan.fields))
-        fields = []
-        cuts = [encoded.cut(n) for n in numbers] if isinstance(tokenizer, WordTokenizer) else []
-        for number in numbers:
-            values: dict[str, Any] = {}
-            if isinstance(tokenizer, WordTokenizer):
-                pieces, (_, index, lengths) = cuts[number].pieces.to_pylist(), cuts[number]
-                values["ids"] = tokenizer.fitted.look_up(pieces)[index]
-            else:
-                values["ids"], lengths = encoded.ids(number)
-            if self._options.pieces:
-                if not cuts:
-                    used = np.unique(values["ids"])
-                    index = np.searchsorted(used, values["ids"]).astype(np.int32)
-                    pieces = list(map(tokenizer.piece, used.tolist()))
-                values["pieces"] = np.array(pieces, object)[index]
-            for name in ("starts", "ends") if self._options.offsets else ():
-                values[name] = from_lists(encoded.table[f"{name}{number}"])[0]
-            if self._plan.chat:
-                has_loss = from_lists(encoded.table["has_loss"])[0]
-                values[LABELS] = np.where(has_loss, values["ids"], IGNORED)
-            fields.append(Sequences(values, lengths))
-        lacking = tokenizer.specials.unknown or DROPPED
-        if isinstance(tokenizer, WordTokenizer) and any(lacking in f.values["ids"] for f in fields):
-            self.losses += vocabulary_losses(tokenizer, cuts, records)
-            fields = [field.tokens_where(field.values["ids"] != DROPPED) for field in fields]
+    def _content(self, shard: Loaded, records: Ints) -> list[Sequences]:
+        tokenizer = self._plan.tokenizer
+        fields = [self._field(shard, number) for number in range(len(self._plan.fields))]
+        if isinstance(tokenizer, WordTokenizer):
+            self.losses += vocabulary_losses(tokenizer, shard.cuts, shard.word_ids, records)
+            if any(DROPPED in ids for ids in shard.word_ids):
+                return [field.tokens_where(field.values["ids"] != DROPPED) for field in fields]
         return fields
+
+    def _field(self, shard: Loaded, number: int) -> Sequences:
+        table, values = shard.encoded.table, dict[str, Any]()
+        if shard.cuts:
+            words, index, lengths = shard.cuts[number]
+            values["ids"] = shard.word_ids[number][index]
+            if self._options.pieces:
+                values["pieces"] = words.to_numpy(zero_copy_only=False)[index]
+        else:
+            values["ids"], lengths = shard.encoded.ids(number)
+            if self._options.pieces:
+                used, places = np.unique(values["ids"], return_inverse=True)
+                pieces = map(self._plan.tokenizer.piece, used.tolist())
+                values["pieces"] = np.array(list(pieces), object)[places]
+        for name in ("starts", "ends") if self._options.offsets else ():
+            values[name] = from_lists(table[f"{name}{number}"])[0]
+        if self._plan.chat:
+            values[LABELS] = np.where(
+                from_lists(table["has_loss"])[0].view(bool), values["ids"], IGNORED
+            )
+        return Sequences(values, lengths)
 
     def _framed(self, field: Sequences, encoded: Encoded, number: int) -> Sequences:
         before, after = self._plan.markers

@@ -34,7 +34,8 @@ def encode_all(
     ledger = plan.dataset.new_pass()
     shards = enumerate(plan.dataset.shards(tuple(filter(None, [*plan.kept, plan.split_field]))))
     releases_gil = plan.tokenizer.releases_gil and not (plan.options.offsets or plan.chat)
-    for staged in workers.map(encoder, shards, releases_gil=releases_gil):
+    ahead = 12 * plan.fits_vocabulary  # the workers go on while words are summed
+    for staged in workers.map(encoder, shards, releases_gil=releases_gil, ahead=ahead):
         start = ledger.add(staged.receipt)
         if staged.engine_has_erred:
             raise EngineError(MISMATCH)

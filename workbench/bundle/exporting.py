@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import tee
@@ -186,18 +186,13 @@ class Export:
     ) -> tuple[list[Format], dict[str, Size]]:
         writers, sizes = dict[str, Format](), dict[str, Size]()
         with ExitStack() as closer:
-            for number, staged in enumerate(shards, 1):
-                for split, rows in assembly.rows(staged):
-                    if not len(rows):
-                        continue
-                    if split not in writers:
-                        writer = plan.format(folder, split, assembly.layout, plan.options)
-                        writers[split] = closer.enter_context(closing(writer))
-                    writers[split].write(rows)
-                    tokens = sum(len(rows[name].flatten()) for name in assembly.layout.id_columns)
-                    sizes[split] = sizes.get(split, Size()) + Size(rows=len(rows), tokens=tokens)
-                if isinstance(shards, list):
-                    self.on_progress(Progress("Writing", share=number / len(shards)))
+            for split, rows in assembly.rows(self._reported(shards)):
+                if split not in writers:
+                    writer = plan.format(folder, split, assembly.layout, plan.options)
+                    writers[split] = closer.enter_context(closing(writer))
+                writers[split].write(rows)
+                tokens = sum(len(rows[name].flatten()) for name in assembly.layout.id_columns)
+                sizes[split] = sizes.get(split, Size()) + Size(rows=len(rows), tokens=tokens)
         if not writers:
             raise WorkbenchError(
                 (
@@ -208,3 +203,10 @@ class Export:
                 else f"No row is left. {assembly.refused[0]}"
             )
         return list(writers.values()), sizes
+
+    def _reported(self, shards: Iterable[Staged]) -> Iterator[Staged]:
+        """Writing is a stage of its own where it has had to wait for the encoding."""
+        for number, staged in enumerate(shards, 1):
+            yield staged
+            if isinstance(shards, list):
+                self.on_progress(Progress("Writing", share=number / len(shards)))

@@ -64,7 +64,7 @@ def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
         plan.tokenizer.vocabulary = plan.tokenizer.number(counts)
     assembly = Assembly(plan, kept := Kept.of(plan, [staged]))
     none = pa.RecordBatch.from_pylist([], assembly.layout.schema)
-    rows = pa.concat_batches([none, *(batch for _, batch in assembly.rows(staged))])
+    rows = pa.concat_batches([none, *(batch for _, batch in assembly.rows([staged]))])
     seconds = time.perf_counter() - started
 
     first_row = rows_of(rows.slice(0, 1))[0] if len(rows) else None
@@ -100,7 +100,7 @@ def _overflows(plan: Plan, kept: Kept, staged: Staged) -> dict[str, dict[str, in
         stride = plan.options.stride if overflow == "split" else 0
         assembly = Assembly(plan, kept, plan.options.but(overflow=overflow, stride=stride))
         try:
-            rows = sum(len(batch) for _, batch in assembly.rows(staged))
+            rows = sum(len(batch) for _, batch in assembly.rows([staged]))
         except UsageError:
             continue
         counts = assembly.counts

@@ -1,8 +1,7 @@
 """The work on one shard, and the staged file that it leaves: the point to resume from."""
 
-import json
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import date, time
 from decimal import Decimal
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 import numpy as np
+import orjson
 import pyarrow as pa
 
 from workbench.backends import Frame, Ids, Tokenizer, WordTokenizer
@@ -51,12 +51,12 @@ class Encoded:
 
     @property
     def losses(self) -> Losses:
-        stored = json.loads(self.table.schema.metadata[b"losses"])
+        stored = orjson.loads(self.table.schema.metadata[b"losses"])
         return Losses(**{name: Finding(**finding) for name, finding in stored.items()})
 
     @property
     def facts(self) -> Facts:
-        return Facts(**json.loads(self.table.schema.metadata[b"facts"]))
+        return Facts(**orjson.loads(self.table.schema.metadata[b"facts"]))
 
     def cut(self, number: int) -> Cut:
         return Cut(
@@ -165,7 +165,7 @@ class Encoder:
             columns[f"kept{number}"] = column
             fields.append(pa.field(f"kept{number}", column.type, metadata=metadata))
         facts.engine = tokenizer.engine
-        about = {"losses": json.dumps(asdict(losses)), "facts": json.dumps(asdict(facts))}
+        about = {"losses": orjson.dumps(losses), "facts": orjson.dumps(facts)}
         table = pa.record_batch(
             list(columns.values()), pa.schema(fields, {"digest": digest, **about})
         )
@@ -175,7 +175,7 @@ class Encoder:
         self, tokenizer: Tokenizer, batch: Batch, chat: ChatIds
     ) -> tuple[dict[str, pa.Array], Losses]:
         columns = {
-            "tokens0": as_lists(*chat.ids),
+            "tokens0": _narrowed(chat.ids, tokenizer),
             "has_loss": as_lists(chat.has_loss.view(np.uint8), chat.ids.lengths),
             "answer_start": pa.array(chat.last_answers[:, 0]),
             "answer_end": pa.array(chat.last_answers[:, 1]),
@@ -201,10 +201,9 @@ class Encoder:
             if isinstance(result, Cut):
                 all_in_the_first_row = (np.arange(len(batch)) == 0) * len(result.pieces)
                 columns[f"pieces{number}"] = as_lists(result.pieces, all_in_the_first_row)
-                tokens = result.indices
+                columns[f"tokens{number}"] = as_lists(result.indices, result.lengths)
             else:
-                tokens = result.values.astype(np.min_scalar_type(tokenizer.vocab_size))
-            columns[f"tokens{number}"] = as_lists(tokens, result.lengths)
+                columns[f"tokens{number}"] = _narrowed(result, tokenizer)
             columns |= {f"text{number}": texts} if self.text else {}
             results.append(result)
         if isinstance(tokenizer, WordTokenizer):
@@ -218,6 +217,10 @@ class Encoder:
         parts += [as_json(batch.values(name)) for name in (*self.kept, self.split_field) if name]
         parts.append(as_json(list(map(tuple, batch.conversations))))
         return b" ".join(b"%x" % zlib.crc32(part) for part in parts)
+
+
+def _narrowed(ids: Ids, tokenizer: Tokenizer) -> pa.Array:
+    return as_lists(ids.values.astype(np.min_scalar_type(tokenizer.vocab_size)), ids.lengths)
 
 
 def _encodings(tokenizer: Tokenizer, texts: pa.Array, frames: list[Frame]) -> list[Encoding]:

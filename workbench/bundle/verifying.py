@@ -107,11 +107,11 @@ def _every_record(
             return
         assembly = Assembly(plan, kept_fields(manifest), layout=manifest.layout)
         encoder = encoder_for(plan, plan.entry, None)
-        for staged in encode_all(plan, encoder, workers, on_progress, run.first_record):
-            for split, rows in assembly.rows(staged):
-                if len(rows) and (row := stored[split].first_difference(rows)) is not None:
-                    yield f"Row {row:,} of {split} is not what its record encodes to."
-                    return
+        shards = encode_all(plan, encoder, workers, on_progress, run.first_record)
+        for split, rows in assembly.rows(shards):
+            if (row := stored[split].first_difference(rows)) is not None:
+                yield f"Row {row:,} of {split} is not what its record encodes to."
+                return
     for split, rest in stored.items():
         if rest.position != manifest.splits[split].rows:
             yield f"{split} has rows beyond the {rest.position:,} that the input gives."
@@ -128,8 +128,8 @@ def _plan(folder: Path, run: Input, source: str | None) -> Plan:
             f"{fault} If the input has moved, give its place with --data."
         ) from fault
     if isinstance(tokenizer := plan.tokenizer, WordTokenizer):  # as it was before later appends
-        ids = {word: n for word, n in tokenizer.fitted.ids.items() if n < run.vocab_size}
-        tokenizer.vocabulary = Vocabulary(ids, tokenizer.fitted.unknown_id)
+        words = tokenizer.fitted.words[: run.vocab_size]
+        tokenizer.vocabulary = Vocabulary(words, tokenizer.fitted.unknown_id)
     return plan
 
 

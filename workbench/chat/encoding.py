@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, TokenizerConfig
 from workbench.chat.rendering import Rendered, Renderer, Span
@@ -95,16 +97,18 @@ class Chat:
                 raise
             except WorkbenchError as fault:
                 refused.append((position, str(fault)))
-        ids = self._tokenizer.encode_batch([one.text for one in rendered.values()])
-        table = self._tokenizer.table(ids.values)
-        spelled, offsets = table.surfaces[ids.values].tolist(), bounds_of(table.sizes[ids.values])
-        bounds = bounds_of(ids.lengths).tolist()
+        texts = pa.array([one.text for one in rendered.values()], pa.large_string())
+        ids = self._tokenizer.encode_batch(texts)
+        offsets, is_spelled = self._spelling(texts, ids)
+        bounds = pairwise(bounds_of(ids.lengths).tolist())
 
         rows, answers = {}, []
-        for (position, one), first, end in zip(rendered.items(), bounds, bounds[1:], strict=False):
+        for (position, one), (first, end), spelled in zip(
+            rendered.items(), bounds, is_spelled, strict=True
+        ):
             try:
                 # Where the tokens spell the text, their lengths give the spans, and far faster.
-                if not one.literal and b"".join(spelled[first:end]) == one.text.encode():
+                if spelled and not one.literal:
                     row, edges = ids.values[first:end], offsets[first : end + 1] - offsets[first]
                     answers.append(_token_ranges(one, edges[:-1], edges[1:]))
                 else:
@@ -115,6 +119,15 @@ class Chat:
             except WorkbenchError as fault:
                 refused.append((position, str(fault)))
         return _gathered(rows, answers, sorted(refused), [rendered[position] for position in rows])
+
+    def _spelling(self, texts: pa.Array, ids: Ids) -> tuple[Any, list[bool]]:
+        """Where each token starts when all are spelled out, and which texts that gives exactly."""
+        surfaces = pa.array(self._tokenizer.table(ids.values).surfaces, pa.binary())
+        _, starts, content = surfaces.fill_null(b"").take(ids.values).buffers()
+        offsets = np.frombuffer(starts, np.int32, len(ids.values) + 1)
+        buffers = [None, pa.py_buffer(offsets[bounds_of(ids.lengths)]), content]
+        spelled = pa.Array.from_buffers(pa.binary(), len(texts), buffers)
+        return offsets, pc.equal(spelled, texts.cast(pa.binary())).to_pylist()
 
 
 def _gathered(

@@ -7,9 +7,9 @@ must be the start of the whole.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workbench.data.conversations import Conversation, is_learnt
 from workbench.data.fields import Row, as_json
@@ -32,11 +32,34 @@ class Rendered:
     left_out: int  # messages and tool calls that the template does not render
 
 
+class _Skeleton(NamedTuple):
+    """What the template wrote around the messages of one conversation. Where it writes the same
+    around those of another, that one needs no second rendering."""
+
+    between: list[str]
+    is_trimmed: bool
+
+    @classmethod
+    def around(cls, contents: dict[int, Span], text: str, is_trimmed: bool) -> "_Skeleton":
+        edges = [0, *(edge for span in contents.values() for edge in span), len(text)]
+        return cls([text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)], is_trimmed)
+
+    def fitted(self, messages: list[Row], text: str) -> dict[int, Span] | None:
+        parts, contents, end = [], {}, 0
+        for number, (before, message) in enumerate(zip(self.between, messages, strict=False)):
+            if not (core := message["content"].strip()):
+                return None
+            parts += [before, said := core if self.is_trimmed else message["content"]]
+            contents[number] = (end + len(before), end := end + len(before) + len(said))
+        return contents if "".join(parts) + self.between[-1] == text else None
+
+
 @dataclass(frozen=True)
 class Renderer:
     template: "Template"
     control: re.Pattern[str]
     only_last: bool
+    _skeletons: dict[tuple[str, ...], _Skeleton] = field(default_factory=dict)  # by the roles
 
     def render(self, conversation: Conversation) -> Rendered:
         messages, tools = conversation
@@ -75,6 +98,9 @@ class Renderer:
         return list(map(self._broken, value)) if isinstance(value, list) else value
 
     def _contents(self, messages: list[Row], tools: Any, text: str) -> dict[int, Span]:
+        roles = tuple(message["role"] for message in messages)
+        if (known := self._skeletons.get(roles)) and (contents := known.fitted(messages, text)):
+            return contents
         for is_trimmed in (False, True):
             marked = [_with_marks(message, n, is_trimmed) for n, message in enumerate(messages)]
             try:
@@ -82,7 +108,10 @@ class Renderer:
             except WorkbenchError:
                 continue
             if "".join(parts[::2]) == text:
-                return dict(_spans(parts))
+                contents = dict(_spans(parts))
+                if list(contents) == list(range(len(messages))):
+                    self._skeletons[roles] = _Skeleton.around(contents, text, is_trimmed)
+                return contents
         return {}
 
     def _answer(

@@ -156,12 +156,12 @@ def _words(tokenizer: WordTokenizer, sliced: Sliced) -> tuple[Tally, list[Ids]]:
     cuts = list(map(tokenizer.cut_batch, columns))
     tally = Tally(seconds=time.perf_counter() - started)
     losses = word_losses(tokenizer, columns, cuts, batch.numbers)
+    keyed = [_keys_and_kinds(tokenizer, cut) for cut in cuts]
     if tokenizer.vocabulary:
-        losses += vocabulary_losses(tokenizer, cuts, batch.numbers)
+        losses += vocabulary_losses(tokenizer, cuts, [ids for ids, _ in keyed], batch.numbers)
     tally.findings |= vars(losses)
     rows, parts, digest = [], [], 0
-    for cut in cuts:
-        keys, kinds = _keys_and_kinds(tokenizer, cut)
+    for cut, (keys, kinds) in zip(cuts, keyed, strict=True):
         rows.append(row := Ids(*cut.only(keys != DROPPED)[1:]))
         used = Counts.of_tokens(slices, row.lengths, row.values)
         parts.append((used.slices, keys[used.keys], kinds[used.keys], used.counts))

@@ -9,15 +9,17 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from workbench.backends import Ids, Tokenizer, WordTokenizer
 from workbench.backends.cut import Cut
+from workbench.backends.vocabulary import DROPPED
 from workbench.comparison.findings import Finding
-from workbench.data.columns import CODE_POINTS, IS_WHITESPACE, Characters, row_sums, table_of
+from workbench.data.columns import CODE_POINTS, IS_WHITESPACE, Characters, Found, row_sums, table_of
 from workbench.render.visible import named
 from workbench.tokens import Ints, Kind, kind_of
-from workbench.tokens.spans import Mask, bounds_of, byte_offsets, covered
+from workbench.tokens.spans import bounds_of, byte_offsets, covered
 
 
 @dataclass
@@ -48,10 +50,11 @@ def subword_losses(
             is_unknown = column_ids.values == tokenizer.specials.unknown
             unknown += row_sums(is_unknown, bounds_of(column_ids.lengths))
         if fates.lost[present].any():
-            lost += characters.counts(fates.lost)
-            lost_causes += _causes(characters.histogram(), fates.lost)
+            found = characters.found(fates.lost)
+            lost += found.counts
+            lost_causes += found.by_character()
         if unknown.any():
-            unknown_causes += _causes(characters.histogram(), fates.unknown)
+            unknown_causes += characters.found(fates.unknown).by_character()
     return Losses(
         lost=Finding.of(lost, numbers, lost_causes),
         unknown=Finding.of(unknown, numbers, unknown_causes),
@@ -65,40 +68,58 @@ def word_losses(
     counts = {False: np.zeros(len(numbers), np.int64), True: np.zeros(len(numbers), np.int64)}
     causes = {False: Counter[str](), True: Counter[str]()}
     for column, cut in zip(texts, cuts, strict=True):
-        both = [column, cut.pieces]
-        if tokenizer.options.lower:
-            both = [pa.array(map(_fold, texts.to_pylist()), pa.large_string()) for texts in both]
-        in_text, in_pieces = map(Characters, both)
-        missing = in_text.histogram()
-        spelled = in_pieces.histogram(np.bincount(cut.indices, minlength=len(cut.pieces)))
-        missing[: len(spelled)] -= spelled[: len(missing)]
-        groups = {False: list[int](), True: list[int]()}
-        for point in np.flatnonzero((missing > 0) & ~IS_WHITESPACE[: len(missing)]).tolist():
-            expected = tokenizer.drops_punctuation and kind_of(chr(point)) is Kind.PUNCTUATION
-            groups[expected].append(point)
-            causes[expected][chr(point)] += int(missing[point])
+        missing, in_text, in_pieces = _missing(tokenizer, column, cut)
+        groups = {False: list[str](), True: list[str]()}
+        for character, count in missing.items():
+            expected = tokenizer.drops_punctuation and kind_of(character) is Kind.PUNCTUATION
+            groups[expected].append(character)
+            causes[expected][character] += count
         for expected, group in groups.items():
             if group:
-                counts[expected] += in_text.counts(table := table_of(group))
-                if (kept := in_pieces.counts(table)).any():
+                counts[expected] += in_text.only(table := table_of(map(ord, group))).counts
+                if in_pieces and (kept := in_pieces.only(table).counts).any():
                     counts[expected] -= row_sums(kept[cut.indices], bounds_of(cut.lengths))
     return Losses(*(Finding.of(counts[key], numbers, causes[key]) for key in (False, True)))
 
 
-def vocabulary_losses(tokenizer: WordTokenizer, cuts: Sequence[Cut], numbers: Ints) -> Losses:
-    """The words that a fitted vocabulary lacks: unknown tokens, or lost where it has no such id."""
-    has_unknown = tokenizer.fitted.unknown_id is not None
+def _missing(
+    tokenizer: WordTokenizer, texts: pa.Array, cut: Cut
+) -> tuple[Counter[str], Found, Found | None]:
+    """The characters that the tokens lack, and where those stand in the texts and the pieces."""
+    if (dropped := tokenizer.dropped_everywhere) is not None:
+        found = Characters(texts).found(dropped)
+        return found.by_character(), found, None
+    both = [texts, cut.pieces]
+    if tokenizer.options.lower:
+        both = [pa.array(map(_fold, column.to_pylist()), pa.large_string()) for column in both]
+    in_text, in_pieces = map(Characters, both)
+    counts = in_text.histogram()
+    spelled = in_pieces.histogram(np.bincount(cut.indices, minlength=len(cut.pieces)))
+    counts[: len(spelled)] -= spelled[: len(counts)]
+    points = np.flatnonzero((counts > 0) & ~IS_WHITESPACE[: len(counts)]).tolist()
+    missing = Counter({chr(point): int(counts[point]) for point in points})
+    return missing, in_text.found(table := table_of(points)), in_pieces.found(table)
+
+
+def vocabulary_losses(
+    tokenizer: WordTokenizer, cuts: Sequence[Cut], ids: Sequence[NDArray[np.int32]], numbers: Ints
+) -> Losses:
+    """The words that a fitted vocabulary lacks: unknown tokens, or lost where it has no such id.
+
+    `ids` are those of each cut's pieces.
+    """
+    unknown_id = tokenizer.fitted.unknown_id
     counts, causes = np.zeros(len(numbers), np.int64), Counter[str]()
-    for cut in cuts:
-        ids, pieces = tokenizer.fitted.ids, cut.pieces.to_pylist()
-        weights = np.array([0 if p in ids else 1 if has_unknown else len(p) for p in pieces], int)
-        if weights.any():
-            counts += row_sums(weights[cut.indices], bounds_of(cut.lengths))
-            uses = np.bincount(cut.indices, minlength=len(weights)) * (weights > 0)
-            for position in np.argsort(-uses, kind="stable")[:20].tolist():
-                causes[pieces[position]] += int(uses[position])
+    for cut, own in zip(cuts, ids, strict=True):
+        if not (lacking := own == (unknown_id or DROPPED)).any():
+            continue
+        weights = lacking * (1 if unknown_id else pc.utf8_length(cut.pieces).to_numpy())
+        counts += row_sums(weights[cut.indices], bounds_of(cut.lengths))
+        uses = np.bincount(cut.indices, minlength=len(weights)) * lacking
+        for position in np.argsort(-uses, kind="stable")[:20].tolist():
+            causes[cut.pieces[position].as_py()] += int(uses[position])
     finding = Finding.of(counts, numbers, +causes)
-    return Losses(unknown=finding) if has_unknown else Losses(lost=finding)
+    return Losses(unknown=finding) if unknown_id else Losses(lost=finding)
 
 
 class _Fates:
@@ -124,11 +145,6 @@ class _Fates:
 
 
 _fates: WeakKeyDictionary[Tokenizer, _Fates] = WeakKeyDictionary()
-
-
-def _causes(histogram: Ints, suspects: Mask) -> Counter[str]:
-    points = np.flatnonzero(histogram * suspects[: len(histogram)])
-    return Counter(dict(zip(map(chr, points.tolist()), histogram[points].tolist(), strict=True)))
 
 
 def _fold(text: str) -> str:

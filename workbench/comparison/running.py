@@ -330,4 +330,5 @@ def _needs_fitting(tokenizer: Tokenizer) -> bool:
 
 
 def _vocabulary_of(tokenizer: Tokenizer) -> Any:
-    return tokenizer.vocabulary if isinstance(tokenizer, WordTokenizer) else None
+    vocabulary = tokenizer.vocabulary if isinstance(tokenizer, WordTokenizer) else None
+    return vocabulary and (vocabulary.words.to_pylist(), vocabulary.unknown_id)

@@ -1,20 +1,19 @@
 """Arrow's strings and lists as numpy buffers, with no Python object for each value."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from workbench.tokens import WHITESPACE, Ints
-from workbench.tokens.spans import Mask, bounds_of, code_points
+from workbench.tokens.spans import Mask, bounds_of, code_points, runs
 
 CODE_POINTS = sys.maxunicode + 1
-_ASCII = bytes(range(0x80))
-_PLAIN = bytes([*b"\t\n", *range(0x20, 0x7F)])
 
 
 def table_of(points: Iterable[int]) -> Mask:
@@ -34,26 +33,40 @@ def text_bytes(texts: pa.Array) -> tuple[memoryview, Ints]:
     return memoryview(content or b"").cast("B")[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
+class Found(NamedTuple):
+    points: NDArray[np.uint32]
+    bounds: Ints  # where each text's start among them
+
+    @property
+    def counts(self) -> Ints:
+        return np.diff(self.bounds)
+
+    def only(self, table: Mask) -> "Found":
+        kept = np.flatnonzero(table[self.points])
+        return Found(self.points[kept], np.searchsorted(kept, self.bounds))
+
+    def by_character(self) -> Counter[str]:
+        histogram = np.bincount(self.points)
+        points = np.flatnonzero(histogram).tolist()
+        return Counter(dict(zip(map(chr, points), histogram[points].tolist(), strict=True)))
+
+
 class Characters:
     """The characters of many texts. ASCII is handled as bytes, and only the rest is decoded."""
 
     def __init__(self, texts: pa.Array) -> None:
         content, self.bounds = text_bytes(texts)
-        self._content = bytes(content)
-        self._bytes = np.frombuffer(self._content, np.uint8)
-
-    @cached_property
-    def _unusual(self) -> bytes:
-        return self._content.translate(None, _PLAIN)
+        self._bytes = np.frombuffer(content, np.uint8)
 
     @cached_property
     def _wide(self) -> NDArray[np.uint32]:
-        return code_points(self._unusual.translate(None, _ASCII).decode())
+        return code_points(self._bytes[self._bytes >= 0x80].tobytes().decode())
 
     def distinct(self) -> Ints:
-        """The code points that occur, in order. Printable ASCII is always among them."""
-        present = np.bincount(code_points(self._unusual.decode()), minlength=0x80)
-        present[list(_PLAIN)] = 1
+        """The code points that occur, in order. U+0020 to U+007F and the line feed always count."""
+        others = self._bytes[(self._bytes.view(np.int8) < 0x20) & (self._bytes != 0x0A)]
+        present = np.bincount(code_points(others.tobytes().decode()), minlength=0x80)
+        present[0x20:0x80] = present[0x0A] = 1
         return np.flatnonzero(present)
 
     def histogram(self, weights: Ints | None = None) -> Ints:
@@ -64,10 +77,17 @@ class Characters:
         counts[:0x80] = np.bincount(self._bytes, each, 0x80)[:0x80]
         return counts.astype(np.int64)
 
+    def found(self, table: Mask) -> Found:
+        """The characters of the table."""
+        starts = np.flatnonzero(self.among(table))
+        points = self._bytes[starts].astype(np.uint32)
+        if (is_wide := points >= 0x80).any():
+            points[is_wide] = self._wide[table[self._wide]]
+        return Found(points, np.searchsorted(starts, self.bounds))
+
     def among(self, table: Mask, *, every_byte: bool = False) -> Mask:
         """For each byte, whether it starts a character of the table, or is any part of one."""
-        of_ascii = table[:0x80].tobytes() + bytes(0x80)
-        mask = np.frombuffer(bytearray(self._content.translate(of_ascii)), np.bool_)
+        mask = _among_ascii(self._bytes, table)
         found = table[self._wide]
         if found.any() and every_byte:
             sizes = 2 + (self._wide >= 0x800) + (self._wide >= 0x10000)
@@ -75,10 +95,6 @@ class Characters:
         elif found.any():
             mask[self._bytes >= 0xC0] = found
         return mask
-
-    def counts(self, table: Mask) -> Ints:
-        """How many characters of the table each text has."""
-        return np.diff(np.searchsorted(np.flatnonzero(self.among(table)), self.bounds))
 
     def runs(self, table: Mask) -> tuple[pa.Array, Mask, Ints]:
         """The texts cut where characters of the table meet others: the runs, which of them are of
@@ -88,9 +104,17 @@ class Characters:
         np.not_equal(mask[1:], mask[:-1], out=is_cut[1:-1])
         is_cut[self.bounds] = True
         cuts = np.flatnonzero(is_cut)
-        buffers = [None, pa.py_buffer(cuts), pa.py_buffer(self._content)]
-        runs = pa.Array.from_buffers(pa.large_string(), len(cuts) - 1, buffers)
-        return runs, mask[cuts[:-1]], np.searchsorted(cuts, self.bounds)
+        buffers = [None, pa.py_buffer(cuts), pa.py_buffer(self._bytes)]
+        parts = pa.Array.from_buffers(pa.large_string(), len(cuts) - 1, buffers)
+        return parts, mask[cuts[:-1]], np.searchsorted(cuts, self.bounds)
+
+
+def _among_ascii(content: NDArray[np.uint8], table: Mask) -> Mask:
+    """A comparison for each range: several times as fast as a look-up for each byte."""
+    mask = np.zeros(len(content), bool)
+    for low, high in runs(table[:0x80]).tolist():
+        mask |= content - np.uint8(low) < high - low
+    return mask
 
 
 def word_counts(texts: pa.Array) -> Ints:

@@ -1,13 +1,12 @@
 """One SQLite file that holds it all: a table for each split, the vocabulary and the config."""
 
-import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,7 @@ FILE_NAME = "tokens.sqlite"
 FORMAT_VERSION = 1
 _SQL_TYPES = {pa.int64(): "INTEGER", pa.bool_(): "INTEGER", pa.float64(): "REAL", NUMBERS: "BLOB"}
 _ROWS_AT_A_TIME = 2048
+_VALUES_A_STATEMENT = 999  # the limit of SQLite before 3.32
 
 
 def _quoted(name: str) -> str:
@@ -63,14 +63,9 @@ class Sqlite(Format):
             if self._in_table:
                 cells = [self._cells(name, rows[name]) for name in self._in_table]
                 lengths = rows[INPUT_IDS].value_lengths().to_numpy().tolist()
-                names = ", ".join(map(_quoted, self._in_table))
-                store.executemany(
-                    (
-                        f"INSERT INTO {self._table} (row, length, {names}) VALUES (?, "
-                        f"?{', ?' * len(cells)})"
-                    ),
-                    zip(range(first, first + len(rows)), lengths, *cells, strict=True),
-                )
+                names = ", ".join(map(_quoted, ["row", "length", *self._in_table]))
+                numbers = range(first, first + len(rows))
+                _insert(store, f"{self._table} ({names})", [numbers, lengths, *cells])
 
     @property
     def _blocks(self) -> str:
@@ -117,9 +112,9 @@ class Sqlite(Format):
                 store.execute(
                     "CREATE TABLE IF NOT EXISTS _vocabulary (word, id INTEGER PRIMARY KEY)"
                 )
-                store.executemany(
-                    "REPLACE INTO _vocabulary VALUES (?, ?)", json.loads(words)["ids"].items()
-                )
+                numbered = enumerate(orjson.loads(words)["words"])
+                rows = ((word, n) for n, word in numbered if word is not None)
+                store.executemany("REPLACE INTO _vocabulary VALUES (?, ?)", rows)
 
     # Reading
 
@@ -220,6 +215,18 @@ import numpy as np
 
 store = sqlite3.connect(f"{{bundle}}/{FILE_NAME}")
 {sqlite_blocks.loading_code(self._blocks, id_type, columns) if columns else reading}"""
+
+
+def _insert(store: sqlite3.Connection, into: str, columns: list[Sequence[Any]]) -> None:
+    """Many rows a statement: `executemany` waits for the GIL again after every row."""
+    width = len(columns)
+    cells = list(chain.from_iterable(zip(*columns, strict=True)))
+    step, row = max(1, _VALUES_A_STATEMENT // width) * width, f"({', '.join('?' * width)})"
+    for start in range(0, len(cells), step):
+        values = cells[start : start + step]
+        store.execute(
+            f"INSERT INTO {into} VALUES {','.join([row] * (len(values) // width))}", values
+        )
 
 
 def _open_draft(folder: Path) -> sqlite3.Connection:

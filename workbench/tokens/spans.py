@@ -29,8 +29,10 @@ def bounds_of(lengths: Ints) -> Ints:
 
 
 def covered(starts: Ints, ends: Ints, size: int) -> Mask:
-    depth = np.bincount(starts, minlength=size + 1) - np.bincount(ends, minlength=size + 1)
-    return np.cumsum(depth[:size]) > 0
+    """Whether each position lies in one of the ranges."""
+    edges = np.stack([starts, ends], axis=1)[np.argsort(starts, kind="stable")].ravel()
+    stretches = np.diff(np.maximum.accumulate(edges), prepend=0, append=size)
+    return np.repeat(np.arange(len(stretches)) % 2 == 1, stretches)
 
 
 def runs(mask: Mask) -> Ints:
