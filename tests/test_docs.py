@@ -65,3 +65,19 @@ def test_links_lead_somewhere():
                     r"(?m)^#+ (.*)", (page.parent / target).read_text(encoding="utf-8")
                 )
                 assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_each_flag_that_a_message_advises_is_real_and_has_a_name_in_the_app():
+    from workbench.ui.messages import CONTROLS, in_app_words
+
+    def flags_in(*patterns):
+        paths = [path for pattern in patterns for path in (ROOT / "workbench").glob(pattern)]
+        source = "".join(path.read_text(encoding="utf-8") for path in paths)
+        return set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", source))
+
+    named = {flag.split()[0] for flag in CONTROLS}
+    advised = flags_in("*.py", "backends/*.py", "bundle/*.py", "c[ho]*/*.py", "data/**/*.py")
+    not_in_the_app = {"--allow-folder", "--append", "--config", "--data", "--fail-on"}
+    assert advised - named == not_in_the_app | {"--scheduler", "--workers"}
+    assert {flag.replace("--no-", "--") for flag in named} <= flags_in("cli/*.py")
+    assert in_app_words("use --split-by or --split.") == "use “Split by” or “Split”."

@@ -23,6 +23,10 @@ class QuestionError(WorkbenchError):
         self.option = option
 
 
+class NoSourceError(WorkbenchError):
+    """The data is not there, so no other way of reading it can help."""
+
+
 class RunawayError(WorkbenchError):
     """A user's program was stopped. Unlike a fault in one record, it is not one to skip."""
 

@@ -144,3 +144,28 @@ def test_an_encoding_draws_itself_with_scripts_or_without(browser):
     expect(page.locator("code").first).to_have_attribute(
         "title", re.compile("id 482.*bytes 0 to 2")
     )
+
+
+def test_back_and_reload_keep_what_was_chosen(tab):
+    editor, articles = tab.page.locator(".editor"), sample("news", "article")
+    tab.open(tokenizers=["missing.json", "whitespace"]).click("Next").click("Next")
+    tab.type("one").type("one two").go("Compare").sees("missing.json is left out")
+    tab.sees("The baseline whitespace").click("Metrics", "tab").go("Train")
+    tab.enter("Vocab size", "777").page.reload()
+    expect(tab.page.get_by_label("Vocab size", exact=True)).to_have_value("777")
+    tab.go("Review").enter("Your name", "Zoë; B").page.reload()
+    expect(tab.page.get_by_label("Your name")).to_have_value("Zoë; B")
+
+    def back(steps):
+        for _ in range(steps):
+            tab.page.go_back()
+            tab.settle()
+
+    back(3)
+    expect(tab.page.get_by_role("tab", name="Metrics")).to_have_attribute("aria-selected", "true")
+    back(2)
+    expect(editor).to_have_value("one two")
+    back(1)
+    expect(editor).to_have_value(articles[1])
+    tab.page.go_forward()
+    expect(editor).to_have_value("one two")

@@ -8,7 +8,6 @@ import pandas as pd
 
 from workbench.comparison.result import Comparison, flat, marked_name
 from workbench.comparison.tables import shown, title
-from workbench.render.colours import colour_of
 
 MOST_SLICES = 60
 _KIND_COLOURS = [
@@ -30,8 +29,7 @@ def _names(comparison: Comparison) -> list[str]:
 
 
 def _colours(comparison: Comparison, legend: bool = False) -> Any:
-    names = _names(comparison)
-    scale = alt.Scale(domain=names, range=[colour_of(position) for position in range(len(names))])
+    scale = alt.Scale(domain=_names(comparison), range=comparison.colours)
     below = alt.Legend(orient="bottom", title=None, labelLimit=320, columns=3)
     return alt.Color("tokenizer:N", scale=scale, legend=below if legend else None)
 

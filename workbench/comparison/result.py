@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from workbench.comparison.figures import Figures, with_context
 from workbench.comparison.health import CHECKS
 from workbench.errors import UsageError
+from workbench.render.colours import colour_of
 from workbench.render.visible import named
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ _NOT_SINGLE = (
 class Comparison:
     def __init__(self, data: Figures) -> None:
         self.data = with_context(data, data["context_length"], data["width"])
+        self.colours = [colour_of(position) for position in range(len(self.tokenizers))]
 
     def at(self, context_length: int, width: int | None = None) -> "Comparison":
         """The same comparison for another model."""

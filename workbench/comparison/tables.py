@@ -78,14 +78,18 @@ def metric_rows(comparison: Comparison, metrics: Sequence[str]) -> Rows:
     figures = [flat(own) for own in comparison.tokenizers]
     present = [metric for metric in metrics if any(own.get(metric) is not None for own in figures)]
     rows = []
-    for position, own in enumerate(figures):
-        row = {"tokenizer": marked_name(own), **{title(m): shown(m, own.get(m)) for m in present}}
-        if "change" in row and own["change_low"] is not None:
-            row["change"] += (
-                f" ({shown('change', own['change_low'])} to {shown('change', own['change_high'])})"
-            )
-        rows.append(row | ({"change": "baseline"} if "change" in row and not position else {}))
+    for own in figures:
+        rows.append(row := {"tokenizer": marked_name(own)})
+        for metric in present:
+            row[title(metric)] = shown(metric, own.get(metric))
+            if metric == "change":
+                row["95% interval"] = _interval(own) if len(rows) > 1 else "baseline"
     return rows
+
+
+def _interval(figures: dict[str, Any]) -> str:
+    edges = figures["change_low"], figures["change_high"]
+    return "–" if None in edges else " to ".join(shown("change", edge) for edge in edges)
 
 
 def health_grid(comparison: Comparison) -> Rows:

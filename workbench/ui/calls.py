@@ -12,7 +12,7 @@ from workbench.errors import WorkbenchError
 from workbench.progress import Progress, describe
 from workbench.render.payload import Pane
 from workbench.review.contributing import Place
-from workbench.ui import reading, state, tokenizing
+from workbench.ui import messages, reading, state, tokenizing
 from workbench.ui.worker import READING, TOKENIZING, StoppedError
 
 Arguments = ParamSpec("Arguments")
@@ -25,16 +25,22 @@ _stopped: dict[int, str] = {}  # so that a rerun does not wait for the same dead
 def tokenizing_call(
     who: str, seconds: float, function: Callable[..., Result], *arguments: Any
 ) -> Result:
-    key = hash((function, *(repr(argument) for argument in arguments))) if _stopped else None
-    if key in _stopped:
-        raise WorkbenchError(_stopped[key])
+    def key() -> int:
+        return hash((function, *map(repr, arguments)))
+
+    if _stopped and key() in _stopped:
+        raise WorkbenchError(_stopped[key()])
     try:
         return TOKENIZING.call(seconds, function, *arguments)
     except StoppedError as stopped:
         message = f"{who} {stopped}."
         if seconds < _LOAD_SECONDS:  # a download may well work next time
-            _stopped[hash((function, *(repr(argument) for argument in arguments)))] = message
+            _stopped[key()] = message
         raise WorkbenchError(message) from None
+
+
+def load(entry: TokenizerConfig, data: DataOptions | None = None) -> None:
+    tokenizing_call(entry.label, _LOAD_SECONDS, tokenizing.load, entry, data)
 
 
 def with_tokenizer(
@@ -45,7 +51,7 @@ def with_tokenizer(
     **_: Arguments.kwargs,
 ) -> Result:
     """Loading may take a download; what follows must be quick."""
-    tokenizing_call(entry.label, _LOAD_SECONDS, tokenizing.load, entry, data)
+    load(entry, data)
     size = sum(len(argument) for argument in arguments if isinstance(argument, str | list))
     seconds = min(_WORK_SECONDS + size / _CHARACTERS_A_SECOND, _LOAD_SECONDS - 1)
     return tokenizing_call(entry.label, seconds, function, entry, data, *arguments)
@@ -56,7 +62,7 @@ def pane(entry: TokenizerConfig, data: DataOptions | None, place: Place) -> Pane
     try:
         return with_tokenizer(tokenizing.encode, entry, data, content, place.frame, train_on)
     except WorkbenchError as fault:
-        return Pane(entry.label, error=str(fault))
+        return Pane(entry.label, error=messages.in_app_words(str(fault)))
 
 
 def reading_call(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -1,6 +1,7 @@
 """A comparison on a page. A click on a finding, a slice, a record or a word opens Inspect."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -32,12 +33,7 @@ def details(comparison: Comparison) -> None:
     views |= {"Slices": _slices} if comparison.data["slices"] else {}
     views |= {"Records": records}
     views |= {"Words": _words, "Agreement": _pairs} if comparison.data["pairs"] else {}
-    for tab, view in zip(
-        st.tabs(list(views), key="comparison tab", on_change="rerun"), views.values(), strict=True
-    ):
-        if tab.open:
-            with tab:
-                view(comparison)
+    widgets.tabs({name: partial(view, comparison) for name, view in views.items()})
 
 
 def health(comparison: Comparison, *, only_failures: bool = False) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from workbench.render.markdown import plain
-from workbench.ui import jobs, widgets
+from workbench.ui import jobs, messages
 from workbench.ui.jobs import Job
 
 
@@ -28,7 +28,7 @@ def running(job: Job) -> None:
         st.progress(reported.get("share") or 0, plain(f"{job.title}: {line}"))
         st.button("Cancel", on_click=job.cancel, key=f"cancel {job.folder.name}")
     for notice in reported.get("notices", []):
-        widgets.caption(notice)
+        messages.caption(notice)
 
 
 def _ended(job: Job, on_success: Callable[[Job], None] | None) -> None:
@@ -38,9 +38,9 @@ def _ended(job: Job, on_success: Callable[[Job], None] | None) -> None:
         resumes = " Export again to go on from there." * (job.command == "export")
         st.info(plain(f"{job.title} was cancelled.{resumes}"))
     else:
-        widgets.error(job.error)
+        messages.error(job.error)
     for notice in job.state.get("notices", []):
-        widgets.caption(notice)
+        messages.caption(notice)
     with st.container(horizontal=True):
         if job.has_succeeded and on_success:
             on_success(job)

@@ -17,7 +17,7 @@ from workbench.render.payload import Pane, character_name
 from workbench.render.visible import printable
 from workbench.tokens import Encoding
 from workbench.tokens.spans import byte_offsets
-from workbench.ui import calls, state, tokenizing, widgets
+from workbench.ui import calls, messages, state, tokenizing, widgets
 from workbench.ui.tables import table
 
 _MOST_ROWS = 5000
@@ -39,9 +39,16 @@ def show(panes: list[Pane], data: DataOptions | None) -> None:
     usable = {pane.name: pane.encoding for pane in panes if pane.encoding is not None}
     if not usable:
         return
+    view = state.view()
     with st.container(horizontal=True, vertical_alignment="center"):
-        lens = st.segmented_control(
-            "Look closer", list(_LENSES), key="lens", label_visibility="collapsed"
+        widgets.control(
+            st.segmented_control,
+            "Look closer",
+            lens := view.lens if view.lens in _LENSES else None,
+            lambda chosen: setattr(view, "lens", chosen),
+            key="lens",
+            options=list(_LENSES),
+            label_visibility="collapsed",
         )
         if lens is None:
             return
@@ -52,7 +59,7 @@ def show(panes: list[Pane], data: DataOptions | None) -> None:
             label_visibility="collapsed",
             width=260,
         )
-    with widgets.showing_errors():
+    with messages.showing_errors():
         _LENSES[lens](Subject(entries[name], data, usable[name]))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.ui import sidebar, state, widgets
+from workbench.ui import address, messages, sidebar
 from workbench.ui.pages import PAGES
 
 _STYLE = """<style>
@@ -18,17 +18,17 @@ _STYLE = """<style>
 
 def main() -> None:
     st.set_page_config("Tokenizer Workbench", "🧩", layout="wide", initial_sidebar_state=290)
-    state.restore()
+    address.restore()
     current = st.navigation([page(name) for name in PAGES], position="top")
     if wanted := st.session_state.pop("next page", None):
         st.switch_page(page(wanted))
     st.html(_STYLE)
     sidebar.show()
-    widgets.show_refusal("page")
-    state.write_address()
-    with widgets.showing_errors():
+    messages.show_refusal("page")
+    address.write()
+    with messages.showing_errors():
         current.run()
-    state.write_address()
+    address.write()
 
 
 def page(name: str) -> Any:

@@ -1,6 +1,7 @@
 """A review's notes on a page, and writing one from Inspect."""
 
 from collections.abc import Collection, Sequence
+from urllib.parse import unquote
 
 import streamlit as st
 
@@ -10,7 +11,7 @@ from workbench.review.contributing import Place, add_note, pin_example
 from workbench.review.entries import Note, Resolution, digest_of
 from workbench.review.report import place_of
 from workbench.review.store import Review, folder_of
-from workbench.ui import calls, state, widgets
+from workbench.ui import calls, messages, state, widgets
 
 _ALL = "all tokenizers"
 _A_PAGE = 10
@@ -23,6 +24,8 @@ def author() -> str:
 
 
 def author_box() -> None:
+    remembered = unquote(st.context.cookies.get("workbench-author", ""))  # by page.js
+    st.session_state.setdefault("author", remembered)
     st.text_input("Your name", key="author", persist_state="session", width=200)
 
 
@@ -90,7 +93,7 @@ def writing(review: Review, place: Place, shown: str) -> None:
             widgets.button(
                 "Pin as an example", _pin, review, place, where="note", icon=":material/keep:"
             )
-        widgets.show_refusal("note")
+        messages.show_refusal("note")
         if said := st.session_state.pop("note outcome", None):
             st.caption(said)
         show(review, notes_on(review, place), key="here")

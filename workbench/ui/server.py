@@ -19,6 +19,7 @@ from workbench.ui import worker
 from workbench.ui.pages import PAGES
 
 _SETTINGS = Path(__file__).with_name("streamlit.toml")
+_SCRIPT = Path(__file__).with_name("page.js")
 TOKEN_VARIABLE = "WORKBENCH_TOKEN"
 _SHORTEST_TOKEN = 16
 
@@ -71,14 +72,7 @@ def app_arguments(
 
         from workbench.ui import jobs
 
-        shown = (
-            socket.gethostname()
-            if host in ("0.0.0.0", "::")
-            else f"[{host}]"
-            if ":" in host
-            else host
-        )
-        address = f"http://{shown}:{get_option('server.port')}/"
+        address = f"http://{_as_in_an_address(host)}:{get_option('server.port')}/"
         address += f"?token={access.token}" if access.token else ""
         _announce(f"The workbench is at {address}\nIts workspace is {Path.cwd()}")
         if open_browser:
@@ -91,7 +85,7 @@ def app_arguments(
     from starlette.middleware import Middleware
     from starlette.routing import Route
 
-    routes = [Route(f"/{page}", _front_page) for page in PAGES]
+    routes = [Route(f"/{page}", _front_page) for page in ("", *PAGES)]
     return {
         "script_path": _draw,
         "middleware": [Middleware(Gate, access)],
@@ -100,16 +94,19 @@ def app_arguments(
     }
 
 
+def _as_in_an_address(host: str) -> str:
+    if host in ("0.0.0.0", "::"):
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host
+
+
 def _front_page(_: Any) -> Any:
-    """Streamlit's own, told where its server is. Or it would first ask below the page's path."""
+    """Streamlit's own, with our script before its."""
     from starlette.responses import HTMLResponse
 
     page = (files("streamlit") / "static" / "index.html").read_text(encoding="utf-8")
-    told = (
-        '<head><script>window.__streamlit = {BACKEND_BASE_URL: new URL(".", '
-        "location).href}</script>"
-    )
-    return HTMLResponse(page.replace("<head>", told, 1), headers={"Cache-Control": "no-cache"})
+    head = f"<head><script>{_SCRIPT.read_text(encoding='utf-8')}</script>"
+    return HTMLResponse(page.replace("<head>", head, 1), headers={"Cache-Control": "no-cache"})
 
 
 def _draw() -> None:
@@ -123,15 +120,11 @@ def _check_free(host: str, port: int | None) -> None:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port or 0), family=family).close()
     except OSError as fault:
-        why = (
-            "no such address"
-            if isinstance(fault, socket.gaierror)
-            else os.strerror(fault.errno or 0)
-        )
+        is_unknown = isinstance(fault, socket.gaierror)
+        why = "no such address" if is_unknown else os.strerror(fault.errno or 0)
+        where = f"{host} port {port}" if port else host
         raise WorkbenchError(
-            f"The app can't listen on {host}{f' port {port}' if port else ''}: "
-            f"{why}. "
-            "Choose another --port or --host."
+            f"The app can't listen on {where}: {why}. Choose another --port or --host."
         ) from fault
 
 

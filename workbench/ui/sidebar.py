@@ -13,7 +13,7 @@ from workbench.data.readers import COMPRESSIONS, FORMATS
 from workbench.data.sources.files import sample_names
 from workbench.render.colours import colour_of
 from workbench.render.markdown import plain
-from workbench.ui import state, widgets
+from workbench.ui import messages, state, widgets
 from workbench.ui.uploads import uploader
 
 _SUGGESTED = [
@@ -80,7 +80,7 @@ def _tokenizer(position: int, entry: TokenizerConfig) -> None:
                 icon=":material/content_copy:",
             )
         widgets.form(entry, ["name", "spec"], change, f"{key} named")
-        with widgets.showing_errors():
+        with messages.showing_errors():
             options = entry.checked_options()
             widgets.form(options, type(options).model_fields, change, key)
 
@@ -124,7 +124,7 @@ def _adding() -> None:
         placeholder="Add one: choose or type",
         label_visibility="collapsed",
     )
-    widgets.show_refusal("adding")
+    messages.show_refusal("adding")
     with st.popover(
         "Upload a tokenizer", icon=":material/upload:", width="stretch", type="tertiary"
     ):

@@ -1,9 +1,7 @@
-"""One tab's config and view. The address holds both, so a reload or a link restores them."""
+"""One tab's config and view."""
 
-import json
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +9,11 @@ from typing import Any
 import streamlit as st
 
 from workbench.backends import TokenizerConfig
-from workbench.config import FILE_NAME, Config, relative_if_inside
+from workbench.backends.training import TrainOptions
+from workbench.config import Config, relative_if_inside
 from workbench.errors import WorkbenchError, library_faults
 from workbench.review.store import Review
 
-FIRST_TOKENIZERS = ("whitespace", "tfds", "spacy:en", "hf:openai-community/gpt2")
-_LONGEST_TEXT_IN_ADDRESS = 2000
 _REFUSAL_SECONDS = 3
 
 
@@ -29,6 +26,9 @@ class View:
     pin: tuple[int, int] | None = None
     review: str | None = None
     bundle: str | None = None
+    lens: str | None = None
+    tab: str | None = None  # of Compare or Review
+    training: TrainOptions = TrainOptions()  # noqa: RUF009 (it is frozen)
     listed: tuple[int, ...] = ()  # the records to step through, where not all
     listed_as: str = ""
     seek: tuple[str, str, tuple[str, ...]] | None = None  # a tokenizer, a check and its causes
@@ -145,69 +145,3 @@ def refusal(where: str) -> str | None:
 
 def in_workspace(chosen: Config) -> Config:
     return chosen.with_paths(lambda path: relative_if_inside(path, Path.cwd()))
-
-
-def _first_config() -> Config:
-    return Config(tokenizers=tuple(TokenizerConfig(spec=spec) for spec in FIRST_TOKENIZERS))
-
-
-def restore() -> None:
-    """At the start of a session: from the address, else from the workspace, else the samples."""
-    if "config" in st.session_state:
-        return
-    st.session_state.config, st.session_state.view = _first_config(), View()
-    attempt(_restore_from_address)
-
-
-def _restore_from_address() -> None:
-    _restore_view()
-    if "config" in st.query_params:
-        with library_faults("The config in this link is damaged"):
-            values = json.loads(st.query_params["config"])
-        st.session_state.config = Config.parse(values, "The config in this link")
-    else:
-        st.session_state.config = _implied(st.query_params.get("review"))
-
-
-def _implied(review: str | None) -> Config:
-    """The config of an address that names none."""
-    if review:
-        return in_workspace(Review(review).config)
-    return in_workspace(Config.load(FILE_NAME)) if Path(FILE_NAME).is_file() else _first_config()
-
-
-def _restore_view() -> None:
-    given, current = st.query_params, view()
-    current.field, current.typed = given.get("field"), given.get("text")
-    current.review, current.bundle = given.get("review"), given.get("bundle")
-    current.mode = "aligned" if given.get("view") == "aligned" else "panes"
-    with library_faults("This link's record or pin is damaged"):
-        current.record = min(max(0, int(given.get("record", 0))), (1 << 53) - 1)
-        if "pin" in given:
-            start, end = map(int, given["pin"].split("-"))
-            current.pin = (start, end) if end < 1 << 32 else None
-
-
-def write_address() -> None:
-    current, chosen = view(), config()
-    is_plain = False
-    with suppress(
-        WorkbenchError
-    ):  # the workspace's file may be edited, so it can't stand for a link
-        is_plain = bool(current.review or not Path(FILE_NAME).is_file()) and chosen == _implied(
-            current.review
-        )
-    is_short = current.typed is not None and len(current.typed) <= _LONGEST_TEXT_IN_ADDRESS
-    values = {
-        "record": str(current.record) if current.record else None,
-        "field": current.field,
-        "view": "aligned" if current.mode == "aligned" else None,
-        "pin": "{}-{}".format(*current.pin) if current.pin else None,
-        "text": current.typed if is_short else None,
-        "review": current.review,
-        "bundle": current.bundle,
-        "config": None if is_plain else json.dumps(chosen.as_dict(), separators=(",", ":")),
-    }
-    wanted = {name: value for name, value in values.items() if value is not None}
-    if wanted != st.query_params.to_dict():
-        st.query_params.from_dict(wanted)

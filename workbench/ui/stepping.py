@@ -8,7 +8,7 @@ import streamlit as st
 from workbench.data import DataOptions, Record
 from workbench.errors import WorkbenchError
 from workbench.render.markdown import plain
-from workbench.ui import calls, state, widgets
+from workbench.ui import calls, messages, state, widgets
 from workbench.ui.reading import Overview
 
 _WISH = "stepping wish"  # a callback can't draw progress, so it only notes where to go
@@ -123,7 +123,7 @@ def show(overview: Overview, field: str) -> None:
         if st.session_state["record search"]:
             st.button("Find next", on_click=_find, args=(1,))
     if overview.fault:
-        widgets.warning(overview.fault)
+        messages.warning(overview.fault)
 
 
 def _extent(overview: Overview) -> str:

@@ -1,9 +1,7 @@
-"""Widgets that edit the config, and messages in which users' text stays text."""
+"""Widgets that edit the config."""
 
-import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -11,47 +9,14 @@ import streamlit as st
 import tomli_w
 from pydantic.fields import FieldInfo
 
-from workbench.errors import WorkbenchError, library_faults
+from workbench.errors import library_faults
 from workbench.options import Options
 from workbench.render.markdown import plain
-from workbench.ui import state
+from workbench.ui import messages, state
 
 _ESCAPES = {"\n": "\\n", "\t": "\\t"}  # a one-line box can hold neither
-_ADVISED_FLAG = re.compile(r"\b(with|[Uu]se|Raise) --([a-z][a-z-]+)(?=[.,]|$)")
 _AUTOMATIC = "automatic"
 _WORDS = {"eos": "EOS", "bos": "BOS", "oov": "OOV"}
-
-
-def error(text: object) -> None:
-    st.error(_for_the_page(str(text)), icon=":material/error:")
-
-
-def warning(text: str) -> None:
-    st.warning(_for_the_page(text), icon=":material/warning:")
-
-
-def caption(text: str) -> None:
-    st.caption(_for_the_page(text))
-
-
-def _for_the_page(message: str) -> str:
-    """Advice that names a flag names the option instead."""
-    return plain(
-        _ADVISED_FLAG.sub(lambda m: f"{m[1]} the option “{m[2].replace('-', ' ')}”", message)
-    )
-
-
-def show_refusal(where: str) -> None:
-    if refusal := state.refusal(where):
-        error(refusal)
-
-
-@contextmanager
-def showing_errors() -> Iterator[None]:
-    try:
-        yield
-    except WorkbenchError as fault:
-        error(fault)
 
 
 def control(
@@ -79,6 +44,21 @@ def button(
     label: str, action: Callable[..., Any], *arguments: Any, where: str = "page", **settings: Any
 ) -> None:
     st.button(label, on_click=lambda: state.attempt(action, *arguments, where=where), **settings)
+
+
+def tabs(views: Mapping[str, Callable[[], None]]) -> None:
+    """Only the open one is drawn. The address remembers which that is."""
+    view, names = state.view(), list(views)
+    key = f"tabs from {names[0]}"
+    st.session_state[key] = view.tab if view.tab in names else names[0]
+
+    def switched() -> None:
+        view.tab = st.session_state[key]
+
+    for tab, draw in zip(st.tabs(names, key=key, on_change=switched), views.values(), strict=True):
+        if tab.open:
+            with tab, messages.showing_errors():
+                draw()
 
 
 def chat_switch() -> None:
@@ -117,7 +97,7 @@ def form(options: Options, names: Iterable[str], apply: Callable[..., Any], key:
             help=plain(described.description) if described.description else None,
             **settings,
         )
-    show_refusal(key)
+    messages.show_refusal(key)
 
 
 def _widget_for(

@@ -15,7 +15,7 @@ from workbench.data.options import DataOptions
 from workbench.data.readers import FORMATS, Format
 from workbench.data.readers.file import File
 from workbench.data.sources.base import Source
-from workbench.errors import WorkbenchError, did_you_mean, library_faults
+from workbench.errors import NoSourceError, WorkbenchError, did_you_mean, library_faults
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel has the samples inside the package, a checkout beside it.
@@ -46,7 +46,7 @@ class Files(Source):
     def _find(self, source: str) -> dict[str, Path]:
         if source.startswith("sample:"):
             if source not in sample_names():
-                raise WorkbenchError(f"There is no {source}. Try: {', '.join(sample_names())}.")
+                raise NoSourceError(f"There is no {source}. Try: {', '.join(sample_names())}.")
             return {source: SAMPLES / f"{source.removeprefix('sample:')}.jsonl"}
         path = allowed(source)
         if path.is_file():
@@ -58,7 +58,7 @@ class Files(Source):
         matches = [allowed(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
         if not matches:
             beside = [file.name for file in path.parent.glob("*")] if path.parent.is_dir() else []
-            raise WorkbenchError(
+            raise NoSourceError(
                 f"There is no file or folder {source}.{did_you_mean(path.name, beside[:5000])}"
             )
         root = next(parent for parent in path.parents if not glob.has_magic(str(parent)))

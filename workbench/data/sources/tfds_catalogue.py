@@ -19,6 +19,11 @@ _TEXT_PACKAGES = ("text", "summarization", "translate", "question_answering", "t
 class NotPreparedError(WorkbenchError):
     """The dataset is in the catalogue and has to be downloaded first."""
 
+    @property
+    def state(self) -> str:
+        """Without the command that gets it."""
+        return str(self).partition(" To get it")[0]
+
 
 @cache
 def library() -> Any:

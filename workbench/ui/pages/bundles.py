@@ -13,7 +13,7 @@ from workbench.confinement import allowed
 from workbench.data.fields import as_label
 from workbench.render.markdown import plain
 from workbench.render.visible import printable
-from workbench.ui import calls, jobs, reading, state, tokenizing, widgets
+from workbench.ui import calls, jobs, messages, reading, state, tokenizing, widgets
 from workbench.ui.job_view import show_jobs
 from workbench.ui.tables import table
 
@@ -51,9 +51,9 @@ def show() -> None:
         )
     )
     for run in manifest.inputs:
-        widgets.caption(f"{run.data['source']}: {summary(run)}.")
+        messages.caption(f"{run.data['source']}: {summary(run)}.")
     if manifest.review:
-        widgets.caption(f"Decided in the review {manifest.review.get('name')}.")
+        messages.caption(f"Decided in the review {manifest.review.get('name')}.")
     with st.container(horizontal=True):
         widgets.button(
             "Verify", jobs.start, ["verify", absolute(chosen)], chosen, icon=":material/verified:"
@@ -84,7 +84,7 @@ def _row(folder: str, manifest: Manifest) -> None:
         if not isinstance(v, np.ndarray | list)
     ]
     cut = f", of which the first {_MOST_TOKENS:,} are shown" * (len(row[column]) > _MOST_TOKENS)
-    widgets.caption("  ·  ".join([f"{len(row[column]):,} ids{cut}", *others]))
+    messages.caption("  ·  ".join([f"{len(row[column]):,} ids{cut}", *others]))
     left, right = st.columns([3, 2])
     left.code(
         decoded, language=None, wrap_lines=True, height=400 if len(decoded) > 1200 else "content"

@@ -1,16 +1,29 @@
 """The whole corpus: health checks first, then figures, each leading to its records."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from workbench.backends import TokenizerConfig
 from workbench.comparison.report import NO_BEST, add_comparison
 from workbench.comparison.result import Comparison
 from workbench.config import Config
+from workbench.errors import WorkbenchError
+from workbench.render.colours import colour_of
 from workbench.render.document import Html
 from workbench.render.markdown import plain
-from workbench.ui import calls, comparison_views, jobs, reading, state, tokenizing, widgets
+from workbench.ui import (
+    calls,
+    comparison_views,
+    jobs,
+    messages,
+    reading,
+    state,
+    tokenizing,
+    widgets,
+)
 from workbench.ui.stamps import data_stamp, tokenizer_stamp
 
 _NONE = "nothing"
@@ -23,13 +36,17 @@ def show() -> None:
         return
     _options(config)
     with st.container():
-        comparison = _results(config)
+        usable = [position for position, entry in enumerate(config.tokenizers) if _loads(entry)]
+        if not usable:
+            return
+        comparison = _results(config.but(tokenizers=[config.tokenizers[n] for n in usable]))
     comparison = comparison.at(config.compare.context_length, config.compare.width)
+    comparison.colours = list(map(colour_of, usable))
     comparison_views.summary(comparison)
     st.caption(NO_BEST)
     comparison_views.details(comparison)
     for notice in comparison.data["notices"]:
-        widgets.caption(notice)
+        messages.caption(notice)
 
     def page() -> str:
         add_comparison(document := Html(f"Tokenizers on {config.data.source}"), comparison)
@@ -43,6 +60,16 @@ def show() -> None:
         on_click="ignore",
         icon=":material/download:",
     )
+
+
+def _loads(entry: TokenizerConfig) -> bool:
+    try:
+        with st.spinner(plain(f"Loading {entry.label}")):
+            calls.load(entry)
+    except WorkbenchError as fault:
+        messages.error(f"{entry.label} is left out. {fault}")
+        return False
+    return True
 
 
 def _options(config: Config) -> None:
@@ -115,7 +142,7 @@ def _results(config: Config) -> Comparison:
     if job.is_running:
         _refining(job, so_far.data["records"], scope)
     else:
-        widgets.warning(f"{'Cancelled.' if job.was_cancelled else job.error} {scope}")
+        messages.warning(f"{'Cancelled.' if job.was_cancelled else job.error} {scope}")
         st.button("Count all records", on_click=job.forget)
     return so_far
 
@@ -132,8 +159,7 @@ def _read(job: jobs.Job) -> Comparison | None:
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _parsed(path: str, changed: int) -> Comparison:
-    with open(path, "rb") as file:  # noqa: PTH123
-        return Comparison(json.load(file))
+    return Comparison(json.loads(Path(path).read_bytes()))
 
 
 @st.fragment(run_every=0.4)

@@ -13,7 +13,7 @@ from workbench.data.sources import tfds_catalogue
 from workbench.errors import WorkbenchError
 from workbench.render.difference import difference_html
 from workbench.render.markdown import plain
-from workbench.ui import calls, jobs, reading, state, widgets
+from workbench.ui import calls, jobs, messages, reading, state, widgets
 from workbench.ui.job_view import show_jobs
 from workbench.ui.reading import Overview
 from workbench.ui.tables import table
@@ -28,7 +28,7 @@ def show() -> None:
     try:
         overview = calls.reading_call(reading.overview, data, True)
     except tfds_catalogue.NotPreparedError as absent:
-        st.info(plain(str(absent).partition(" To get it")[0]))
+        st.info(plain(absent.state))
         widgets.button(
             "Download and prepare",
             jobs.start,
@@ -37,7 +37,7 @@ def show() -> None:
             type="primary",
         )
     except WorkbenchError as fault:
-        widgets.error(fault)
+        messages.error(fault)
         if data.fields or data.filters or data.prepare or data.keep or data.chat:
             st.button(
                 "Forget the chosen fields and filters",
@@ -75,7 +75,7 @@ def _preview(overview: Overview) -> None:
     if overview.looks_like_chat or data.chat:
         widgets.chat_switch()
     if overview.fault:
-        widgets.warning(overview.fault)
+        messages.warning(overview.fault)
     counted = (
         []
         if overview.passing is None
@@ -87,7 +87,7 @@ def _preview(overview: Overview) -> None:
         ]
     )
     for notice in [*counted, *overview.notices]:
-        widgets.caption(notice)
+        messages.caption(notice)
     rows = [{name: as_label(value)[:300] for name, value in row.items()} for row in overview.rows]
     table(rows, "first rows", height=min(248, 38 + 35 * len(rows)))
 
@@ -111,7 +111,7 @@ def _preparing(overview: Overview) -> None:
             with column:
                 widgets.form(preparation, own, prepare, f"prepare {own[0]}")
         data = state.config().data
-        with widgets.showing_errors():
+        with messages.showing_errors():
             if record := calls.move(data, "at", state.view().record) or calls.move(data, "at", 0):
                 st.caption(
                     f"Record {record.number:,}, before and after. Struck through: removed. "

@@ -14,7 +14,7 @@ from workbench.errors import QuestionError, WorkbenchError, library_faults
 from workbench.formats import FORMATS
 from workbench.progress import duration, size
 from workbench.render.markdown import code, plain
-from workbench.ui import calls, jobs, reading, state, tokenizing, widgets
+from workbench.ui import calls, jobs, messages, reading, state, tokenizing, widgets
 from workbench.ui.job_view import show_jobs
 from workbench.ui.naming import free_name
 from workbench.ui.reading import Overview
@@ -29,7 +29,7 @@ def show() -> None:
     show_jobs("export", offer_to_browse)
     config = state.config_to_export()
     if config.tokenizers:
-        with widgets.showing_errors():
+        with messages.showing_errors():
             _exporting(config, calls.reading_call(reading.overview, config.data))
     else:
         st.info("Add a tokenizer in the sidebar.")
@@ -55,7 +55,7 @@ def _exporting(config: Config, overview: Overview) -> None:
         except QuestionError as question:
             _ask(question, config)
         except WorkbenchError as fault:
-            widgets.error(fault)
+            messages.error(fault)
         _starting(config, is_ready)
 
 
@@ -87,7 +87,7 @@ def _options(config: Config, overview: Overview) -> None:
         key="format",
         options=list(FORMATS),
     )
-    widgets.caption(FORMATS[options.format])
+    messages.caption(FORMATS[options.format])
     with st.expander("Loss" if config.data.chat else "Special tokens"):
         widgets.form(
             options,
@@ -152,7 +152,7 @@ def _set_aside(name: str, percent: float) -> None:
 
 
 def _ask(question: QuestionError, config: Config) -> None:
-    widgets.warning(str(question))
+    messages.warning(str(question))
     if question.option != "parse_special":
         widgets.form(config.export, [question.option], _change, "answer")
         st.button("Add none", on_click=lambda: _change(add="none", eos_token=None, bos_token=None))
@@ -185,9 +185,9 @@ def _preview(expected: Forecast, config: Config, overview: Overview) -> None:
             for name, figure in figures.items():
                 st.markdown(f":gray[{name}]  \n**{figure}**", width="stretch")
     for sentence in expected.warnings():
-        widgets.warning(sentence)
+        messages.warning(sentence)
     for notice in [*expected.notices, *overview.notices]:
-        widgets.caption(notice)
+        messages.caption(notice)
     if expected.first_row:
         ids, pieces = expected.first_row["input_ids"].tolist(), expected.first_pieces
         tokens = [
@@ -204,7 +204,7 @@ def _preview(expected: Forecast, config: Config, overview: Overview) -> None:
                 f"**The first row**: {len(ids):,} ids, with {before} added before and {after} after"
             )
             st.markdown(" ".join(tokens))
-            widgets.caption(f"Columns: {', '.join(expected.first_row)}")
+            messages.caption(f"Columns: {', '.join(expected.first_row)}")
     if expected.overflows:
         st.caption(
             f"What each way to {config.export.max_length:,} ids does to the first "
@@ -223,7 +223,7 @@ def _starting(config: Config, is_ready: bool) -> None:
             st.text_input("Folder", placeholder=suggested, key="export folder").strip() or suggested
         )
         flags, starter = [], st.container(width="content")
-    with widgets.showing_errors():
+    with messages.showing_errors():
         target = allowed(folder)
         if (target / manifest.FILE_NAME).is_file():
             ways = {"Leave it": "", "Replace it": "--overwrite", "Append to it": "--append"}

@@ -7,12 +7,24 @@ import streamlit as st
 from workbench.backends import Frame
 from workbench.data import Record
 from workbench.data.fields import as_label
-from workbench.errors import WorkbenchError
+from workbench.data.sources.tfds_catalogue import NotPreparedError
+from workbench.errors import NoSourceError, WorkbenchError
 from workbench.render.markdown import plain
 from workbench.review.contributing import Place
 from workbench.review.report import marks_of
 from workbench.review.store import Review
-from workbench.ui import calls, lenses, notes, reading, seeking, state, stepping, widgets
+from workbench.ui import (
+    address,
+    calls,
+    lenses,
+    messages,
+    notes,
+    reading,
+    seeking,
+    state,
+    stepping,
+    widgets,
+)
 from workbench.ui.reading import Overview
 from workbench.ui.token_view import token_view
 
@@ -33,8 +45,13 @@ def show() -> None:
             stepping.show(overview, field)
             if overview.looks_like_chat or data.chat:
                 widgets.chat_switch()
+        except NoSourceError as fault:
+            messages.error(f"{fault} Choose the data in the sidebar.")
+        except NotPreparedError as absent:
+            st.info(plain(absent.state))
+            st.button("Get it on the Data page", on_click=state.go_to_page, args=("data",))
         except WorkbenchError as fault:
-            widgets.error(fault)
+            messages.error(fault)
             st.button("Change how it is read", on_click=state.go_to_page, args=("data",))
     _tokens(record, place)
     if view.review:
@@ -91,17 +108,17 @@ def _tokens(record: Record | None, place: Place) -> None:
     lenses.show(panes, data)
     if record:
         _about(record, place)
-    state.write_address()
+    address.write()
 
 
 def _review() -> Review | None:
     """The open review, as long as the records shown are its own."""
     if name := state.view().review:
-        with widgets.showing_errors():
+        with messages.showing_errors():
             review = Review(name)
             if state.in_workspace(review.config).data == state.in_workspace(state.config()).data:
                 return review
-            widgets.caption(f"Notes are hidden, since this is not the data of the review {name}.")
+            messages.caption(f"Notes are hidden, since this is not the data of the review {name}.")
     return None
 
 

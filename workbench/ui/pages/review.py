@@ -1,6 +1,7 @@
 """A team's review: what is worth discussing, the verdicts, the decision and its export."""
 
 import json
+from functools import partial
 
 import streamlit as st
 
@@ -12,7 +13,7 @@ from workbench.review.changes import Changes
 from workbench.review.contributing import add_note
 from workbench.review.entries import Verdict, digest_of
 from workbench.review.store import Review
-from workbench.ui import calls, comparison_views, jobs, notes, state, tokenizing, widgets
+from workbench.ui import calls, comparison_views, jobs, messages, notes, state, tokenizing, widgets
 from workbench.ui.job_view import show_jobs
 from workbench.ui.naming import free_name
 from workbench.ui.pages import export
@@ -50,11 +51,8 @@ def show() -> None:
         "Decision": _deciding,
         "Report": _reporting,
     }
-    tabs = st.tabs(list(sections), key="review tab", on_change="rerun")
-    for tab, section in zip(tabs, sections.values(), strict=True):
-        if tab.open:
-            with tab, widgets.showing_errors():
-                section(review, changes or Changes())
+    known = changes or Changes()
+    widgets.tabs({title: partial(show, review, known) for title, show in sections.items()})
     notes.keep_up(name)
     with status:
         _status(review, changes)
@@ -85,7 +83,7 @@ def _status(review: Review, changes: Changes | None) -> None:
         if changes.stale:
             st.rerun()
     for warning in [*changes.sentences, *review.damaged]:
-        widgets.warning(warning)
+        messages.warning(warning)
 
 
 def _starting() -> None:
@@ -171,7 +169,7 @@ def _examples(review: Review, changes: Changes) -> None:
         [note for note in review.notes if note.text_digest == digest_of(example.text)]
     )
     token_view(next(iter(example.tokens.values())).text, example.panes, notes=marks, isFixed=True)
-    widgets.caption(
+    messages.caption(
         f"Pinned by {example.signature}. In CI, “workbench review check {review.name}” fails "
         "when its tokens change."
     )
@@ -273,4 +271,4 @@ def _reporting(review: Review, changes: Changes) -> None:
             icon=":material/download:",
         )
     for line in report.signatures(review):
-        widgets.caption(line)
+        messages.caption(line)

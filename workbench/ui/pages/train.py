@@ -23,10 +23,10 @@ def show() -> None:
             "compared on text that it has not seen."
         )
     )
-    options: TrainOptions = st.session_state.setdefault("train options", TrainOptions())
+    view, options = state.view(), state.view().training
 
     def change(**values: Any) -> None:
-        st.session_state["train options"] = options.but(**values)
+        view.training = view.training.but(**values)
 
     groups = (
         ["model", "vocab_size", "split_digits"],
@@ -47,7 +47,7 @@ def _suggested(options: TrainOptions) -> str:
 
 
 def _start() -> None:
-    options = st.session_state["train options"]  # a value may arrive together with the click
+    options = state.view().training  # a value may arrive together with the click
     name = checked_name(st.session_state["train name"] or _suggested(options))
     values = options.model_dump(exclude={"special_tokens", "split_digits"})
     arguments = [f"--{option.replace('_', '-')}={value}" for option, value in values.items()]

@@ -1,0 +1,98 @@
+"""The address holds a tab's config and view, so a reload, a link or Back restores them."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from workbench.backends import TokenizerConfig
+from workbench.backends.training import TrainOptions
+from workbench.config import FILE_NAME, Config
+from workbench.errors import WorkbenchError, library_faults
+from workbench.review.store import Review
+from workbench.ui import state
+
+FIRST_TOKENIZERS = ("whitespace", "tfds", "spacy:en", "hf:openai-community/gpt2")
+_AS_THEY_ARE = ("field", "review", "bundle", "lens", "tab")
+_LONGEST_TEXT = 2000
+
+
+def restore() -> None:
+    """At the start of a session, and after Back or Forward, whose addresses page.js marks."""
+    session, mark = st.session_state, st.query_params.get("returned")
+    if "config" not in session:
+        session.config, session.view = _first_config(), state.View()
+    elif mark in (None, session.get("returned")):
+        return
+    session["returned"] = mark
+    state.attempt(_restore_view)
+    state.attempt(_restore_config)
+
+
+def write() -> None:
+    view, config = state.view(), state.config()
+    is_short = view.typed is not None and len(view.typed) <= _LONGEST_TEXT
+    values = {
+        "record": str(view.record),
+        **{name: getattr(view, name) for name in _AS_THEY_ARE},
+        "view": "aligned" if view.mode == "aligned" else None,
+        "pin": "{}-{}".format(*view.pin) if view.pin else None,
+        "text": view.typed if is_short else None,
+        "train": _packed(view.training.chosen()) if view.training.chosen() else None,
+        "config": None if _goes_without_saying(config) else _packed(config.as_dict()),
+    }
+    wanted = {name: value for name, value in values.items() if value is not None}
+    if wanted != st.query_params.to_dict():
+        st.query_params.from_dict(wanted)
+
+
+def _restore_view() -> None:
+    given, view = st.query_params, state.view()
+    for name in _AS_THEY_ARE:
+        setattr(view, name, given.get(name))
+    view.mode = "aligned" if given.get("view") == "aligned" else "panes"
+    with library_faults("This link is damaged"):
+        start, end = map(int, given.get("pin", f"0-{1 << 32}").split("-"))
+        record = min(max(0, int(given.get("record", 0))), (1 << 53) - 1)
+        view.go_to(record, (start, end) if end < 1 << 32 else None)
+        view.typed, view.sought = given.get("text"), view.visit
+        view.training = TrainOptions.parse(json.loads(given.get("train", "{}")), "This link")
+    if record not in view.listed:
+        view.listed, view.seek = (), None
+
+
+def _restore_config() -> None:
+    if "config" not in st.query_params:
+        st.session_state.config = _implied(state.view().review)
+        return
+    with library_faults("The config in this link is damaged"):
+        values = json.loads(st.query_params["config"])
+    st.session_state.config = Config.parse(values, "The config in this link")
+
+
+def _implied(review: str | None) -> Config:
+    """The config of an address that names none."""
+    if review:
+        return state.in_workspace(Review(review).config)
+    if Path(FILE_NAME).is_file():
+        return state.in_workspace(Config.load(FILE_NAME))
+    return _first_config()
+
+
+def _goes_without_saying(config: Config) -> bool:
+    review = state.view().review
+    if not review and Path(FILE_NAME).is_file():
+        return False  # the file may be edited, so it can't stand for a link
+    with suppress(WorkbenchError):
+        return config == _implied(review)
+    return False
+
+
+def _first_config() -> Config:
+    return Config(tokenizers=tuple(TokenizerConfig(spec=spec) for spec in FIRST_TOKENIZERS))
+
+
+def _packed(values: dict[str, Any]) -> str:
+    return json.dumps(values, separators=(",", ":"))
