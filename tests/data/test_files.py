@@ -285,3 +285,24 @@ def test_any_bytes_give_records_or_a_message_of_our_own(content, name, skip, tmp
         assert all(isinstance(text, str) for text in texts(tmp_path / name, skip_bad_rows=skip))
     except WorkbenchError as refusal:
         assert "can't be read:" not in str(refusal)
+
+
+@pytest.mark.parametrize("corner", [(1, 1), (3, 2)])
+def test_a_workbook_with_errors_and_texts_that_were_taken_for_formulas(tmp_path, cli, corner):
+    import openpyxl
+
+    texts = ["== A & B ==", "plain words", "#NAME?", "=) so <glad>"]
+    book = openpyxl.Workbook()
+    book.create_sheet("empty", 0)
+    for row, text in enumerate(["text", *texts], corner[0]):
+        book["Sheet"].cell(row, corner[1], text)
+    book.save(tmp_path / "a.xlsx")
+    result = cli("records", tmp_path / "a.xlsx", "--json")
+    assert [line["text"] for line in result.lines] == texts
+    assert "as they are written: 2" in result.err
+    assert "read as its name: 1" in result.err
+
+
+def test_a_table_in_a_markdown_fence(tmp_path, cli):
+    (tmp_path / "a.csv").write_text("```csv\nid,text\n1,tea\n```\n")
+    assert "Markdown fence" in cli("records", tmp_path / "a.csv", status=1).err

@@ -5,10 +5,12 @@ import json
 import resource
 import subprocess
 import sys
+import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 
 import workbench
 from workbench.errors import WorkbenchError
@@ -39,8 +41,7 @@ def cap():
 def test_four_gigabytes_in_one_record(tmp_path, name, start, filling, flags):
     member = gzip.compress(filling * (MIB // len(filling)))
     (tmp_path / name).write_bytes(gzip.compress(start) + member * 4096)
-    command = [sys.executable, "-m", "workbench", "records", tmp_path / name, *flags]
-    result = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True, check=False)
+    result = records_under_the_cap(tmp_path / name, *flags)
     assert result.returncode == 1
     assert "64 MiB, the limit for one record" in result.stderr
 
@@ -66,3 +67,33 @@ def test_an_array_that_is_nearly_all_escapes_may_pass_the_size_of_a_record(tmp_p
     assert [len(record.text) for record in workbench.records(tmp_path / "a.json")] == [
         100_000
     ] * 120
+
+
+def records_under_the_cap(path, *flags):
+    command = [sys.executable, "-m", "workbench", "records", path, *flags]
+    return subprocess.run(command, preexec_fn=cap, capture_output=True, text=True, check=False)
+
+
+def test_a_small_parquet_file_with_one_huge_text_among_many(tmp_path):
+    table = pa.table({"text": ["tea"] * 99 + ["a" * 300 * MIB]})
+    pq.write_table(table, tmp_path / "a.parquet", compression="zstd", write_statistics=False)
+    assert "over 1,000 times its size" in records_under_the_cap(tmp_path / "a.parquet").stderr
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
+def test_ten_gigabytes_of_texts_that_a_dictionary_holds_once(tmp_path, name):
+    texts = pa.DictionaryArray.from_arrays([0, 1] * 50_000, ["a" * 100_000, "b" * 100_000])
+    table = pa.table({"text": texts})
+    if name == "a.parquet":
+        pq.write_table(table, tmp_path / name, store_schema=False)
+    else:
+        feather.write_feather(table, tmp_path / name)
+    lines = records_under_the_cap(tmp_path / name, "--limit", "50").stdout.splitlines()
+    assert [line[-1] for line in lines] == ["a", "b"] * 25
+
+
+def test_a_workbook_that_unpacks_to_gigabytes(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as archive:
+        archive.writestr("xl/sharedStrings.xml", "")
+        archive.filelist[0].file_size = 2 << 30
+    assert "the limit for a workbook" in records_under_the_cap(tmp_path / "a.xlsx").stderr

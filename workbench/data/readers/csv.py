@@ -24,6 +24,10 @@ def read(file: File) -> Iterator[Block]:
     with file.open() as stream:
         lines = file.lines(stream)
         head = _take(lines)
+        if head and re.fullmatch(r"```\w*\s*", head[0]):
+            raise WorkbenchError(
+                f"{file.name} starts with a Markdown fence. Remove its first and last ``` lines."
+            )
         hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
         if hint:
             head[0] = "\n"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,33 +14,62 @@ from workbench.data.readers.arrow import arrow_rows
 from workbench.data.readers.file import File
 from workbench.errors import WorkbenchError
 
-# A group's stated size is that of its dictionary and indices, far below that of repeated text.
 _MAX_ROWS = 32_768
+_FEW_ROWS = 2048
+_LARGE_GROUP, _MAX_RATIO = 256 << 20, 1000
 
 
 def read(file: File) -> Iterator[Block]:
     with _open(file.path) as parquet:
-        names = parquet.schema_arrow.names
-        columns = [name for name in names if file.columns is None or name in file.columns]
-        done, total = 0, max(1, parquet.metadata.num_rows)
-        for groups, count, size in _runs_of_groups(parquet.metadata):
-            if size > count * MAX_RECORD_BYTES:  # known without unpacking it
-                raise WorkbenchError(f"A row of {file.name}, from {done + 1} on, {TOO_LONG}.")
-            if size <= 4 * BLOCK_BYTES and count <= 4 * _MAX_ROWS:
-                done += count
-                load = partial(_load, file.path.resolve(), groups, columns)
-                yield replace(file.block("row", load, done / total), is_reference=True)
-                continue
-            step = min(_MAX_ROWS, max(1, count * BLOCK_BYTES * 7 // 8 // size))
+        names, metadata = parquet.schema_arrow.names, parquet.metadata
+    columns = [name for name in names if file.columns is None or name in file.columns]
+    done, total = 0, max(1, metadata.num_rows)
+    for groups, count, size in _runs_of_groups(metadata):
+        chunks = [
+            metadata.row_group(group).column(n)
+            for group in groups
+            for n in range(metadata.num_columns)
+        ]
+        _refuse_if_huge(chunks, count, f"A row of {file.name}, from {done + 1} on,")
+        coded = {c.path_in_schema for c in chunks if _repeats_texts(c)}.intersection(columns)
+        if size <= 4 * BLOCK_BYTES and count <= 4 * _MAX_ROWS and not coded:
+            done += count
+            load = partial(_load, file.path.resolve(), groups, columns)
+            yield replace(file.block("row", load, done / total), is_reference=True)
+            continue
+        step = min(_MAX_ROWS, max(1, count * BLOCK_BYTES * 7 // 8 // size))
+        with _open(file.path, metadata=metadata, read_dictionary=sorted(coded)) as parquet:
             for batch in parquet.iter_batches(step, groups, columns, use_threads=False):
                 for rows in arrow_rows(batch, None):
                     done += len(rows)
                     yield file.block("row", loaded(rows), done / total)
 
 
-def _open(path: Path) -> pq.ParquetFile:
+def _open(path: Path, **settings: Any) -> pq.ParquetFile:
     # Without these, a whole row group is held in memory, and one may be gigabytes.
-    return pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
+    return pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False, **settings)
+
+
+def _refuse_if_huge(chunks: list[pq.ColumnChunkMetaData], count: int, row: str) -> None:
+    """As far as that shows without unpacking."""
+    for chunk in chunks:
+        size = chunk.total_uncompressed_size
+        if size > count * MAX_RECORD_BYTES:
+            raise WorkbenchError(f"{row} {TOO_LONG}.")
+        if size > max(_LARGE_GROUP, _MAX_RATIO * chunk.total_compressed_size):
+            raise WorkbenchError(
+                f"{row} most likely {TOO_LONG}: its row group unpacks to {size >> 20:,} MiB, over "
+                f"{_MAX_RATIO:,} times its size. If none is, save it in smaller row groups."
+            )
+
+
+def _repeats_texts(chunk: pq.ColumnChunkMetaData) -> bool:
+    """Its stated size is then that of a dictionary and indices, far below that of its rows."""
+    if not chunk.has_dictionary_page or chunk.physical_type != "BYTE_ARRAY":
+        return False
+    indices = chunk.total_compressed_size - (chunk.data_page_offset - chunk.dictionary_page_offset)
+    worst = chunk.num_values * chunk.total_uncompressed_size
+    return bool(chunk.num_values > _FEW_ROWS and indices < 3 * chunk.num_values and worst > 1 << 28)
 
 
 def _runs_of_groups(metadata: pq.FileMetaData) -> Iterator[tuple[list[int], int, int]]:
