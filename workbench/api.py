@@ -9,31 +9,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from workbench.backends import load_tokenizer, training
+from workbench.backends import load_tokenizer as load_tokenizer
+from workbench.backends import training
 from workbench.bundle import verifying
 from workbench.bundle.exporting import Export
 from workbench.bundle.reading import Bundle
 from workbench.comparison.result import Comparison
 from workbench.comparison.running import Compare
 from workbench.comparison.tally import Tally
-from workbench.config import MAX_TOKENIZERS, Config
+from workbench.config import MAX_TOKENIZERS
+from workbench.config import Config as Config
 from workbench.data import Dataset, Record
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError as WorkbenchError
 from workbench.execution import Workers
+from workbench.review import handover, starting
 from workbench.review.store import Review
-
-__all__ = [
-    "Config",
-    "WorkbenchError",
-    "compare",
-    "export",
-    "load_tokenizer",
-    "open_bundle",
-    "open_review",
-    "records",
-    "train",
-    "verify",
-]
 
 Data = str | Path | Config
 TokenizerLike = str | Path | dict[str, Any]
@@ -56,7 +46,6 @@ def compare(
     **options: Any,
 ) -> Comparison:
     """Health checks and metrics over all the data. The first tokenizer is the baseline."""
-    tokenizers = [tokenizers] if isinstance(tokenizers, str | Path | dict) else tokenizers
     config = Config.of(data, tokenizers, **options)
     for key in list(_tallies)[:-MAX_TOKENIZERS]:
         del _tallies[key]
@@ -80,13 +69,43 @@ def export(
     """Encode all the data into a bundle. With a Config, None stands for its own choice."""
     config = Config.of(data, [tokenizer] if tokenizer else [], **options)
     job = Export(config, Path(output), overwrite, append, restart, Workers(workers, scheduler))
-    job.on_notice = lambda notice: _tell([notice])
-    return job.run()
+    return _run(job)
 
 
 def open_bundle(path: str | Path, split: str | None = None) -> Bundle:
     """One split of a bundle: by default train, or else the first."""
     return Bundle(path, split)
+
+
+def start_review(
+    name: str,
+    data: Data,
+    tokenizers: Sequence[TokenizerLike] = (),
+    *,
+    author: str,
+    question: str = "",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Review:
+    """Freeze a config in the current folder's workspace, and compare its tokenizers."""
+    job = Compare(Config.of(data, tokenizers, **options), Workers(workers, scheduler))
+    return starting.start(name, job, question, author)
+
+
+def export_review(
+    name: str,
+    output: str | Path,
+    *,
+    overwrite: bool = False,
+    restart: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Bundle:
+    """Export a review's decision, from exactly the reviewed config."""
+    job = handover.export_of(Review(name), Path(output))
+    job.overwrite, job.restart, job.workers = overwrite, restart, Workers(workers, scheduler)
+    return _run(job)
 
 
 def open_review(name: str) -> Review:
@@ -108,6 +127,11 @@ def train(data: Data, output: str | Path, **options: Any) -> training.Trained:
     trained = training.train(dataset, training.TrainOptions.parse(own, "train"), Path(output))
     _tell(trained.notices)
     return trained
+
+
+def _run(job: Export) -> Bundle:
+    job.on_notice = lambda notice: _tell([notice])
+    return job.run()
 
 
 def _tell(notices: Sequence[str]) -> None:

@@ -17,9 +17,13 @@ from workbench.data.sources import is_path
 from workbench.errors import UsageError, WorkbenchError, did_you_mean, library_faults
 from workbench.formats import ExportOptions
 from workbench.options import Options
+from workbench.paths import (
+    CONFIG_FILE,
+    absolute,
+    relative_if_inside,
+)
 
 FORMAT_VERSION = 1
-FILE_NAME = "workbench.toml"
 MAX_TOKENIZERS = 16
 
 
@@ -60,7 +64,7 @@ class Config(Options):
     def load(cls, path: str | Path) -> "Config":
         """Read a config file. The paths in it are relative to that file."""
         path = allowed(path)
-        path = allowed(path / FILE_NAME) if path.is_dir() else path
+        path = allowed(path / CONFIG_FILE) if path.is_dir() else path
         with library_faults(f"The config {path} can't be read"):
             text = path.read_text(encoding="utf-8-sig")
         return cls.from_toml(text, str(path)).relative_to(path.parent)
@@ -101,15 +105,18 @@ class Config(Options):
         tokenizers = [tokenizer.with_paths(move) for tokenizer in self.tokenizers]
         return self.but(data=self.data.but(source=source), tokenizers=tokenizers)
 
+    def require_tokenizers(self) -> None:
+        if not self.tokenizers:
+            raise UsageError("No tokenizer is given. Name one with -t, such as -t spacy:en.")
+
     def tokenizer(self, label: str | None) -> TokenizerConfig:
         """The tokenizer of that name, or with None the only one."""
+        self.require_tokenizers()
         by_label = {tokenizer.label: tokenizer for tokenizer in self.tokenizers}
         if label is None and len(by_label) == 1:
             return self.tokenizers[0]
         if label in by_label:
             return by_label[label]
-        if not by_label:
-            raise UsageError("No tokenizer is given. Name one with -t, such as -t spacy:en.")
         asked = (
             "Say which tokenizer to use" if label is None else f'There is no tokenizer "{label}"'
         )
@@ -123,6 +130,7 @@ class Config(Options):
                 f"The data is a path, a source such as sample:news, or a Config. Save a "
                 f"{type(data).__name__} to a file first, as Parquet or JSON Lines."
             )
+        tokenizers = [tokenizers] if isinstance(tokenizers, str | Path | dict) else tokenizers
         for key in ("fields", "keep", "filters"):
             if isinstance(options.get(key), str):
                 options[key] = [options[key]]
@@ -156,14 +164,3 @@ def _entry(tokenizer: Any, named: dict[str, TokenizerConfig]) -> TokenizerConfig
     if not isinstance(tokenizer, dict):
         raise UsageError('Name a tokenizer by its SPEC, or by a dict with "spec" and its options.')
     return TokenizerConfig.parse(tokenizer, "A tokenizer")
-
-
-def absolute(path: str) -> str:
-    return os.path.abspath(os.path.expanduser(path))  # links stay as they were named
-
-
-def relative_if_inside(path: str, folder: Path) -> str:
-    full = Path(absolute(path))
-    if not full.is_relative_to(folder):
-        return str(full)
-    return f"./{full.relative_to(folder).as_posix()}"  # "./words" is a path, "words" a tokenizer

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workbench.data import Preparation
 from workbench.errors import WorkbenchError, library_faults
 from workbench.options import Options
 from workbench.tokens import Encoding, Ints
@@ -31,6 +32,10 @@ class Frame(NamedTuple):
     prefix: str = ""
     suffix: str = ""
     literal: tuple[int, ...] = ()  # with parse_special: where a special string is text all the same
+
+    @classmethod
+    def of(cls, preparation: Preparation) -> "Frame":
+        return cls(preparation.prefix, preparation.suffix)
 
     def cut(self, text: str) -> tuple[str, str, str]:
         """The prefix, the data and the suffix of `text`."""

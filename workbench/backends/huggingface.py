@@ -1,7 +1,6 @@
 """`hf:HUB_ID`, `tokenizer.json`, `vocab.txt` and `vocab.json`, run by the tokenizers library."""
 
 import json
-import secrets
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +14,7 @@ from workbench.backends.accelerator import Engine
 from workbench.backends.base import Frame, Ids, Specials, Step
 from workbench.backends.huggingface_fast import splintr_for
 from workbench.backends.huggingface_pipeline import Pipeline, build
+from workbench.backends.huggingface_stand_ins import StandIns
 from workbench.backends.subword import AcceleratedOptions, SubwordTokenizer, flatten
 from workbench.confinement import allowed
 from workbench.errors import WorkbenchError
@@ -138,9 +138,10 @@ class HuggingFace(SubwordTokenizer):
     def _by_reference(self, texts: list[str], frame: Frame) -> Ids:
         if not self._needs_stand_ins(frame):
             return flatten(self.ids_of(texts))
-        twin, _, true_ids = self._stand_ins
-        ids = flatten(_ids(twin, [self._disguised(text, frame) for text in texts]))
-        return Ids(true_ids[ids.values], ids.lengths)
+        stand_ins = self._stand_ins
+        disguised = [stand_ins.joined(self._sections(text, frame)) for text in texts]
+        ids = flatten(_ids(stand_ins.twin, disguised))
+        return Ids(stand_ins.true_ids[ids.values], ids.lengths)
 
     def _needs_stand_ins(self, frame: Frame) -> bool:
         return bool(frame.literal) or (
@@ -148,32 +149,9 @@ class HuggingFace(SubwordTokenizer):
         )
 
     @cached_property
-    def _stand_ins(self) -> tuple[Any, dict[int, str], Any]:
-        """A twin that knows each control token under a name that no data spells.
-
-        The library reads special tokens everywhere or nowhere, and encoding the sections between
-        them one by one would change ids: many pipelines treat the start of a text differently.
-        """
-        from tokenizers import AddedToken, Tokenizer
-
-        twin = Tokenizer.from_str(self._definition)
-        twin.encode_special_tokens = True
-        names = {token_id: f"<{secrets.token_hex(16)}>" for token_id in self.controls.values()}
-        flags = ("single_word", "lstrip", "rstrip", "normalized")
-        twin.add_tokens(
-            [
-                AddedToken(name, **{flag: getattr(self._added[token_id], flag) for flag in flags})
-                for token_id, name in names.items()
-            ]
-        )
-        true_ids = np.arange(self.vocab_size + len(names), dtype=np.int32)
-        true_ids[[twin.token_to_id(name) for name in names.values()]] = list(names)
-        return twin, names, true_ids
-
-    def _disguised(self, text: str, frame: Frame) -> str:
-        _, names, _ = self._stand_ins
-        sections = self._sections(text, frame)
-        return "".join(names[part] if isinstance(part, int) else part for part in sections)
+    def _stand_ins(self) -> StandIns:
+        controls = {token_id: self._added[token_id] for token_id in self.controls.values()}
+        return StandIns(self._definition, controls, self.vocab_size)
 
     def piece(self, token_id: int) -> str:
         return self._tokenizer.id_to_token(token_id) or ""
@@ -194,8 +172,9 @@ class HuggingFace(SubwordTokenizer):
         assert unknown is not None
         spellings = {self.piece(unknown)}
         if self._needs_stand_ins(frame):
-            text, (tokenizer, names, _) = self._disguised(text, frame), self._stand_ins
-            spellings.add(names.get(unknown, ""))
+            stand_ins = self._stand_ins
+            text, tokenizer = stand_ins.joined(self._sections(text, frame)), stand_ins.twin
+            spellings.add(stand_ins.names.get(unknown, ""))
         normalize = tokenizer.normalizer.normalize_str if tokenizer.normalizer else str
         bare = Tokenizer(tokenizer.model)
         bare.pre_tokenizer = tokenizer.pre_tokenizer

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from workbench.backends.cut import WordCounts
+from workbench.backends.reserved import Span
 from workbench.backends.vocabulary import Vocabulary
-from workbench.backends.word import Span, WordOptions, WordTokenizer, locate
+from workbench.backends.word import WordOptions, WordTokenizer, locate
 from workbench.data.columns import table_of
 from workbench.tokens.spans import Mask
 

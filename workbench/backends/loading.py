@@ -16,6 +16,10 @@ from workbench.backends.word import WordTokenizer
 from workbench.confinement import allowed
 from workbench.errors import library_faults
 from workbench.options import Options
+from workbench.paths import (
+    CONFIG_FILE,
+    is_bundle,
+)
 
 
 class TokenizerConfig(Options):
@@ -47,13 +51,10 @@ class TokenizerConfig(Options):
 
     def unbundled(self) -> "TokenizerConfig":
         """Where the SPEC is a bundle, the tokenizer that the bundle was made with."""
-        if (
-            not is_path(self.spec)
-            or not ((folder := allowed(self.spec)) / "manifest.json").is_file()
-        ):
+        if not (is_path(self.spec) and is_bundle(folder := allowed(self.spec))):
             return self
-        with library_faults(f"The bundle {self.spec} has no readable workbench.toml"):
-            stored = tomllib.loads(allowed(folder / "workbench.toml").read_text(encoding="utf-8"))
+        with library_faults(f"The bundle {self.spec} has no readable {CONFIG_FILE}"):
+            stored = tomllib.loads(allowed(folder / CONFIG_FILE).read_text(encoding="utf-8"))
             inner = self.parse(stored["tokenizers"][0], self.spec)
         moved = inner.with_paths(lambda path: str(folder.resolve() / path))
         return moved.but(name=self.label, **self.options)

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import regex
 
-from workbench.backends.word import Span, WordOptions, WordTokenizer
+from workbench.backends.reserved import Span
+from workbench.backends.word import WordOptions, WordTokenizer
 from workbench.data.columns import IS_WHITESPACE
 from workbench.data.patterns import UserPattern
 from workbench.tokens import WHITESPACE

@@ -4,9 +4,9 @@ import json
 import shutil
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, BinaryIO, Literal
 from uuid import uuid4
 
 from pydantic import Field
@@ -83,42 +83,35 @@ def train(
     return Trained(folder, tokenizer.get_vocab_size(), texts.trained_on, texts.held_out, notices)
 
 
+@dataclass
 class _Texts:
     """The texts to train on. A record is held out by its content, so its copies are too."""
 
-    def __init__(
-        self, dataset: Dataset, options: TrainOptions, path: Path, on_progress: OnProgress
-    ):
-        self._dataset, self._options, self._path, self._on_progress = (
-            dataset,
-            options,
-            path,
-            on_progress,
-        )
-        self.trained_on = self.held_out = 0
+    dataset: Dataset
+    options: TrainOptions
+    path: Path
+    on_progress: OnProgress
+    trained_on: int = 0
+    held_out: int = 0
+    _held: set[int] = field(default_factory=set)
 
     def __iter__(self) -> Iterator[list[str]]:
-        held: set[int] = set()
-        with self._path.open("wb") as file:
-            for batch in self._dataset.batches():
-                texts: list[str] = []
-                for record in zip(
-                    *(column.to_pylist() for column in batch.texts.values()), strict=True
-                ):
-                    key = zlib.crc32("\0".join(record).encode(), self._options.seed)
-                    has_room = file.tell() < _MAX_HELD_OUT_BYTES
-                    if key in held or (has_room and key < self._options.held_out * (1 << 32)):
-                        held.add(key)
-                        self.held_out += 1
-                        file.writelines(
-                            as_json({"text": text}) + b"\n" for text in record if has_room
-                        )
-                    else:
-                        self.trained_on += 1
-                        texts += record
+        with self.path.open("wb") as file:
+            for batch in self.dataset.reported("Counting words", self.on_progress):
+                records = zip(*(column.to_pylist() for column in batch.texts.values()), strict=True)
+                texts = [text for own in records if not self._holds_out(own, file) for text in own]
                 yield from (texts[start : start + 256] for start in range(0, len(texts), 256))
-                self._on_progress(self._dataset.ledger.progress("Counting words"))
-        self._on_progress(Progress("Choosing the tokens"))
+        self.on_progress(Progress("Choosing the tokens"))
+
+    def _holds_out(self, record: tuple[str, ...], file: BinaryIO) -> bool:
+        key = zlib.crc32("\0".join(record).encode(), self.options.seed)
+        if key < self.options.held_out * (1 << 32) and file.tell() < _MAX_HELD_OUT_BYTES:
+            self._held.add(key)
+            file.writelines(as_json({"text": text}) + b"\n" for text in record)
+        is_held = key in self._held
+        self.held_out += is_held
+        self.trained_on += not is_held
+        return is_held
 
 
 def _untrained(options: TrainOptions, specials: list[str]) -> tuple[Any, Any]:

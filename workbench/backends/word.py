@@ -1,10 +1,8 @@
 """The base of tokenizers that cut text into words and fit a vocabulary afterwards."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -14,6 +12,7 @@ from pydantic import Field
 
 from workbench.backends.base import Frame, Ids, Specials, Tokenizer
 from workbench.backends.cut import Cut, WordCounts, distinct
+from workbench.backends.reserved import Reserved, Span
 from workbench.backends.vocabulary import DROPPED, PADDING_ID, Vocabulary, without
 from workbench.backends.word_serving import word_serving_code
 from workbench.confinement import allowed
@@ -24,7 +23,6 @@ from workbench.tokens import WHITESPACE, Encoding, Ints, Kind, kind_of
 from workbench.tokens.spans import Mask, byte_offsets, covered, lost_spans
 from workbench.tokens.trace import Trace
 
-Span = tuple[int, int]
 _RESHAPING = {"lower", "strip_whitespace", "drop_whitespace", "drop_punctuation"}
 
 
@@ -84,9 +82,8 @@ class WordTokenizer(Tokenizer):
             if self.keeps_whitespace:
                 return Cut.of(runs, np.diff(bounds))
             return Cut.of(runs.filter(is_word), row_sums(is_word, bounds))
-        rows = pa.array(
-            map(self._words_and_reserved, texts.to_pylist()), pa.large_list(pa.large_string())
-        )
+        cut = partial(self._around_reserved.words, cut=self.words) if self.reserved else self.words
+        rows = pa.array(map(cut, texts.to_pylist()), pa.large_list(pa.large_string()))
         return Cut.of(rows.flatten(), rows.value_lengths().to_numpy())
 
     def as_piece(self, word: str) -> str:
@@ -194,7 +191,7 @@ class WordTokenizer(Tokenizer):
 
     def _encode(self, text: str, frame: Frame) -> Encoding:
         trace = Trace.of(text).through(self._before_cutting)
-        spans = self._spans_and_reserved(trace.text)
+        spans = self._around_reserved.spans(trace.text, self.spans)
         found = [trace.text[start:end] for start, end in zip(*spans.T.tolist(), strict=True)]
         words, index = distinct(pa.array(found, pa.large_string()))
         pieces = [self.as_piece(word) for word in words]
@@ -256,39 +253,12 @@ class WordTokenizer(Tokenizer):
             return 0, 0
         return len(word) - len(word.lstrip(WHITESPACE)), len(word.rstrip(WHITESPACE)) - len(word)
 
-    # Reserved tokens
-
     def reserved_by_priority(self) -> list[str]:
         return sorted(self.reserved, key=len, reverse=True)
 
     @cached_property
-    def _reserved_pattern(self) -> re.Pattern[str]:
-        return re.compile("|".join(map(re.escape, self.reserved_by_priority())))
-
-    def _sections(self, text: str) -> Iterator[tuple[int, int, int]]:
-        """The start and end of each run of plain text, and the end of the reserved token after."""
-        cursor = 0
-        for token in self._reserved_pattern.finditer(text) if self.reserved else ():
-            yield min(cursor, token.start()), *token.span()
-            cursor = token.end() + (self.absorbs_space and text.startswith(" ", token.end()))
-        yield cursor, len(text), len(text)
-
-    def _spans_and_reserved(self, text: str) -> Ints:
-        parts = []
-        for start, end, token_end in self._sections(text):
-            spans = self.spans(text[start:end])
-            if not isinstance(spans, np.ndarray):
-                spans = np.fromiter(chain.from_iterable(spans), np.int64)
-            parts += [spans.reshape(-1, 2) + start, np.array([[end, token_end]])]
-        return np.concatenate(parts[:-1])
-
-    def _words_and_reserved(self, text: str) -> list[str]:
-        if not self.reserved:
-            return self.words(text)
-        words = []
-        for start, end, token_end in self._sections(text):
-            words += [*self.words(text[start:end]), text[end:token_end]]
-        return words
+    def _around_reserved(self) -> Reserved:
+        return Reserved(self.reserved_by_priority(), self.absorbs_space)
 
 
 def locate(words: Iterable[str], text: str) -> Iterator[Span]:

@@ -8,16 +8,19 @@ from pathlib import Path
 
 from workbench.backends import WordTokenizer, vocabulary
 from workbench.backends.vocabulary import Vocabulary
-from workbench.bundle.columns import Kept
 from workbench.bundle.describing import Inputs
+from workbench.bundle.kept import Kept
 from workbench.bundle.manifest import Manifest, sha256_of
 from workbench.bundle.plan import Plan
-from workbench.bundle.shards import Staged
 from workbench.bundle.splits import count_train_words
+from workbench.bundle.staged import Staged
 from workbench.config import Config
 from workbench.data import Dataset
 from workbench.errors import WorkbenchError
 from workbench.formats.base import RECORD
+from workbench.paths import (
+    TOKENIZER_FOLDER,
+)
 
 
 def continuing(config: Config, earlier: Manifest) -> Config:
@@ -94,4 +97,4 @@ def extend_vocabulary(plan: Plan, shards: Iterable[Staged], earlier: Manifest, s
 
 
 def _stored_vocabulary(store: Path) -> Vocabulary:
-    return Vocabulary.load(store / "tokenizer" / vocabulary.FILE_NAME)
+    return Vocabulary.load(store / TOKENIZER_FOLDER / vocabulary.FILE_NAME)

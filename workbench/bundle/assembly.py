@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from workbench.backends import WordTokenizer
 from workbench.backends.vocabulary import DROPPED
-from workbench.bundle.columns import Kept, layout_of
+from workbench.bundle.columns import layout_of
+from workbench.bundle.kept import Kept
 from workbench.bundle.numbering import Loaded, load_all
 from workbench.bundle.plan import Plan
 from workbench.bundle.sequences import Packer, Sequences
-from workbench.bundle.shards import Encoded, Staged
 from workbench.bundle.splits import split_of_each
+from workbench.bundle.staged import Encoded, Staged
 from workbench.chat import IGNORED
 from workbench.comparison.losses import Losses, vocabulary_losses
 from workbench.data.columns import as_lists, from_lists

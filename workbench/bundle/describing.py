@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from workbench import config as configs
 from workbench.backends import TokenizerConfig
 from workbench.bundle.assembly import Assembly
 from workbench.bundle.manifest import (
@@ -21,9 +20,14 @@ from workbench.bundle.manifest import (
 )
 from workbench.bundle.plan import Plan
 from workbench.bundle.readme import readme
-from workbench.config import Config, relative_if_inside
+from workbench.config import Config
 from workbench.errors import WorkbenchError
 from workbench.formats import Format
+from workbench.paths import (
+    CONFIG_FILE,
+    TOKENIZER_FOLDER,
+    relative_if_inside,
+)
 
 # Encoded again by `verify`: they show a library that has drifted.
 PROBES = (
@@ -93,10 +97,10 @@ def write_descriptions(
     entry = entry.but(name=None if entry.spec == plan.entry.label else plan.entry.label)
     parts = {"data": runs[0].data, "tokenizers": [entry], "export": plan.options}
     config = Config.parse(parts, "The bundle's config")
-    (folder / configs.FILE_NAME).write_bytes(config.to_toml().encode())
+    (folder / CONFIG_FILE).write_bytes(config.to_toml().encode())
     # A data file must not depend on where its source happened to lie.
     portable = config.but(data=config.data.but(source=Path(config.data.source).name))
-    plan.format.finish(writers, folder / "tokenizer", {configs.FILE_NAME: portable.to_toml()})
+    plan.format.finish(writers, folder / TOKENIZER_FOLDER, {CONFIG_FILE: portable.to_toml()})
 
     for split, size in earlier.splits.items() if earlier else ():
         sizes[split] = size + sizes.get(split, Size())

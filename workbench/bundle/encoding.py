@@ -6,8 +6,9 @@ from pathlib import Path
 from workbench.backends import TokenizerConfig
 from workbench.backends.accelerator import MISMATCH, EngineError
 from workbench.backends.loading import Portable
+from workbench.bundle.encoder import Encoder
 from workbench.bundle.plan import Plan
-from workbench.bundle.shards import Encoder, Staged
+from workbench.bundle.staged import Staged
 from workbench.errors import WorkbenchError
 from workbench.execution import Workers
 from workbench.progress import OnProgress

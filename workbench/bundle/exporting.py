@@ -9,26 +9,31 @@ from itertools import tee
 from pathlib import Path
 from typing import Any
 
-from workbench import config as configs
 from workbench.backends import WordTokenizer
 from workbench.backends.accelerator import EngineError
 from workbench.bundle import appending
 from workbench.bundle.assembly import Assembly
-from workbench.bundle.columns import Kept
 from workbench.bundle.describing import Inputs, write_descriptions
+from workbench.bundle.encoder import InputChangedError
 from workbench.bundle.encoding import encode_all, encoder_for
 from workbench.bundle.forecast import forecast
-from workbench.bundle.manifest import FILE_NAME, Manifest, Size, versions_of
+from workbench.bundle.kept import Kept
+from workbench.bundle.manifest import Manifest, Size, versions_of
 from workbench.bundle.plan import Plan
 from workbench.bundle.reading import Bundle
-from workbench.bundle.shards import InputChangedError, Staged
 from workbench.bundle.splits import count_train_words
+from workbench.bundle.staged import Staged
 from workbench.bundle.staging import Staging
 from workbench.config import Config
 from workbench.confinement import allowed
 from workbench.errors import UsageError, WorkbenchError
 from workbench.execution import Workers
 from workbench.formats import Format
+from workbench.paths import (
+    CONFIG_FILE,
+    MANIFEST_FILE,
+    TOKENIZER_FOLDER,
+)
 from workbench.progress import OnProgress, Progress, quietly
 
 
@@ -79,7 +84,7 @@ class Export:
             raise WorkbenchError(f"{target} itself can't be replaced. Name a folder inside it.")
         if not target.exists() or (target.is_dir() and not any(target.iterdir())):
             return None
-        if not (target / FILE_NAME).is_file():
+        if not (target / MANIFEST_FILE).is_file():
             raise WorkbenchError(
                 f"{self.target} exists and is not a bundle, so it is left alone. Name a new folder."
             )
@@ -89,6 +94,8 @@ class Export:
                 "new folder."
             )
         manifest = Manifest.load(target)
+        if self.overwrite and len(manifest.inputs) > 1:
+            self.on_notice(f"All {len(manifest.inputs)} sources in {self.target} are replaced.")
         return manifest if self.append else None
 
     def _build(
@@ -109,7 +116,7 @@ class Export:
             elif lender := plan.lending_bundle:
                 self.on_notice(
                     f"Only the tokenizer is taken from {lender}, not its preparation or special "
-                    f"tokens. For those too, give --config {lender / configs.FILE_NAME}."
+                    f"tokens. For those too, give --config {lender / CONFIG_FILE}."
                 )
             self._announce(plan)
             identity = {
@@ -146,7 +153,7 @@ class Export:
     def _encode_and_write(
         self, plan: Plan, inputs: Inputs, staging: Staging, earlier: Manifest | None
     ) -> None:
-        tokenizer, folder = plan.tokenizer, staging.draft / "tokenizer"
+        tokenizer, folder = plan.tokenizer, staging.draft / TOKENIZER_FOLDER
         folder.mkdir()
         is_word = isinstance(tokenizer, WordTokenizer)
         entry = plan.entry if is_word else plan.entry.but(**tokenizer.save(folder))
@@ -169,7 +176,11 @@ class Export:
                 for name in earlier.files:
                     if name.endswith(".sqlite"):
                         shutil.copyfile(staging.target / name, staging.draft / name)
-            kept = appending.kept_fields(earlier) if earlier else Kept.of(plan, shards)
+            kept = (
+                appending.kept_fields(earlier)
+                if earlier
+                else Kept.of(list(plan.kept.values()), shards)
+            )
             assembly = Assembly(plan, kept, layout=earlier.layout if earlier else None)
             writers, sizes = self._write(plan, assembly, shards, staging.draft)
         for notice in [*plan.dataset.ledger.notices(listed=1000), *assembly.refused]:

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from workbench.backends import WordTokenizer
 from workbench.bundle.assembly import Assembly
-from workbench.bundle.columns import Kept
 from workbench.bundle.encoding import encoder_for
+from workbench.bundle.kept import Kept
 from workbench.bundle.plan import Plan
 from workbench.bundle.readme import mishaps
-from workbench.bundle.shards import Staged
 from workbench.bundle.splits import count_train_words
+from workbench.bundle.staged import Staged
 from workbench.comparison.losses import Losses, describe_losses
 from workbench.errors import UsageError, WorkbenchError
 from workbench.formats.base import Row, rows_of
@@ -62,7 +62,7 @@ def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
     if plan.fits_vocabulary and isinstance(plan.tokenizer, WordTokenizer):
         counts = count_train_words(plan, [staged], required=False)
         plan.tokenizer.vocabulary = plan.tokenizer.number(counts)
-    assembly = Assembly(plan, kept := Kept.of(plan, [staged]))
+    assembly = Assembly(plan, kept := Kept.of(list(plan.kept.values()), [staged]))
     none = pa.RecordBatch.from_pylist([], assembly.layout.schema)
     rows = pa.concat_batches([none, *(batch for _, batch in assembly.rows([staged]))])
     seconds = time.perf_counter() - started

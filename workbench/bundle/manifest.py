@@ -18,9 +18,11 @@ from workbench.data import DataOptions, Preparation
 from workbench.errors import WorkbenchError, library_faults
 from workbench.formats import ExportOptions, Layout
 from workbench.options import Options
+from workbench.paths import (
+    MANIFEST_FILE,
+)
 
 FORMAT_VERSION = 1
-FILE_NAME = "manifest.json"
 
 
 class _Stored(Options):
@@ -99,12 +101,12 @@ class Manifest(_Stored):
 
     @property
     def options(self) -> ExportOptions:
-        return ExportOptions.parse(self.export, FILE_NAME)
+        return ExportOptions.parse(self.export, MANIFEST_FILE)
 
     @property
     def preparations(self) -> dict[str, Preparation]:
         """By text field."""
-        prepare = DataOptions.parse(self.inputs[0].data, FILE_NAME).prepare
+        prepare = DataOptions.parse(self.inputs[0].data, MANIFEST_FILE).prepare
         return {field: prepare.get(field, Preparation()) for field in self.inputs[0].data["fields"]}
 
     @property
@@ -114,13 +116,13 @@ class Manifest(_Stored):
 
     def save(self, folder: Path) -> None:
         text = json.dumps(self.model_dump(), indent=2, ensure_ascii=False)
-        (folder / FILE_NAME).write_bytes(f"{text}\n".encode())
+        (folder / MANIFEST_FILE).write_bytes(f"{text}\n".encode())
 
     @classmethod
     def load(cls, folder: Path) -> "Manifest":
-        path = allowed(folder / FILE_NAME)
+        path = allowed(folder / MANIFEST_FILE)
         if not path.is_file():
-            raise WorkbenchError(f"{folder} is not a complete bundle: it has no {FILE_NAME}.")
+            raise WorkbenchError(f"{folder} is not a complete bundle: it has no {MANIFEST_FILE}.")
         with library_faults(f"{path} is damaged"):
             stored = dict(json.loads(path.read_bytes()))
         if isinstance(stored.get("version"), int) and stored["version"] > FORMAT_VERSION:

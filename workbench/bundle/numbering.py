@@ -12,7 +12,7 @@ from workbench.backends import WordTokenizer
 from workbench.backends.cut import Cut
 from workbench.backends.vocabulary import Vocabulary
 from workbench.bundle.plan import Plan
-from workbench.bundle.shards import Encoded, Staged
+from workbench.bundle.staged import Encoded, Staged
 from workbench.execution import Workers
 
 _BYTES_A_WORD = 24  # of shards at hand, for each word of the vocabulary that a look-up hashes

@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from workbench.backends import Frame, SubwordTokenizer, Tokenizer, TokenizerConfig, WordTokenizer
 from workbench.chat import Chat, for_chat
-from workbench.config import Config, absolute
+from workbench.config import Config
 from workbench.data import Batch, Dataset
 from workbench.data.fields import SPLIT
 from workbench.errors import QuestionError, UsageError
 from workbench.formats import ExportOptions, format_named
 from workbench.formats.base import INPUT_IDS, LABELS, RECORD
 from workbench.markers import MarkerChoice, Markers
+from workbench.paths import (
+    absolute,
+)
 
 _MEGATRON_NARROW_LIMIT = 65_500  # Megatron's own threshold for uint16
 
@@ -66,8 +69,7 @@ class Plan:
 
     @cached_property
     def frames(self) -> list[Frame]:
-        preparations = self.dataset.selection.preparations.values()
-        return [Frame(preparation.prefix, preparation.suffix) for preparation in preparations]
+        return list(map(Frame.of, self.dataset.selection.preparations.values()))
 
     @cached_property
     def columns(self) -> list[Columns]:

@@ -142,7 +142,7 @@ class Bundle(Rows):
     def encode_batch(self, texts: Iterable[str], field: str | None = None) -> Sequences:
         """Raw texts as the export would give them, before any cut to a length."""
         preparation, facts = self.preparation(field), self.manifest.tokenizer
-        frame = Frame(preparation.prefix, preparation.suffix)
+        frame = Frame.of(preparation)
         ids = self.tokenizer.encode_batch(list(map(preparation.apply, texts)), frame=frame)
         markers = np.array([*facts.before, *facts.after], np.int32)
         return Sequences({"ids": ids.values}, ids.lengths).framed(

@@ -13,6 +13,7 @@ _WITH_CHAT = (
     "`encode(messages)` gives a conversation's ids. In the bundle, a special token that a message "
     "spells stays text; `transformers` reads it as the token."
 )
+_APPENDED = " That gives the first source's records: add each further one with `--append`."
 _MISHAPS = {
     "skipped_rows": "bad rows skipped",
     "refused_conversations": "conversations skipped",
@@ -67,7 +68,7 @@ def readme(manifest: Manifest, plan: Plan, folder: Path) -> str:
 {splits}
 `manifest.json` has the counts, versions and hashes, and `workbench verify .` checks them.
 `workbench export --config workbench.toml -o AGAIN` makes it again; if the data has moved, put its
-new path after `export`.
+new path after `export`.{_APPENDED * (len(manifest.inputs) > 1)}
 
 ## Load it
 

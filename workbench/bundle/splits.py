@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from workbench.backends.cut import Cut, WordCounts, distinct
 from workbench.bundle.plan import Plan
-from workbench.bundle.shards import Encoded, Staged
+from workbench.bundle.staged import Encoded, Staged
 from workbench.data.sampling import draws
 from workbench.errors import WorkbenchError
 from workbench.formats.options import SPLIT_NAME

@@ -8,8 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from workbench.bundle.manifest import FILE_NAME, Manifest
+from workbench.bundle.manifest import Manifest
 from workbench.errors import WorkbenchError
+from workbench.paths import (
+    MANIFEST_FILE,
+    TOKENIZER_FOLDER,
+)
 
 _WORTH_KEEPING = 4  # staged shards; after a refusal with fewer, nothing is left behind
 
@@ -98,10 +102,10 @@ class Staging:
 
 def _others(bundle: Path) -> list[Path]:
     """What people have put into a bundle's folder, as paths from there."""
-    if not (bundle / FILE_NAME).is_file():
+    if not (bundle / MANIFEST_FILE).is_file():
         return [path.relative_to(bundle) for path in bundle.iterdir()]
-    own = {Path(name) for name in (*Manifest.load(bundle).files, FILE_NAME)}
-    folders = {Path("tokenizer"), *(folder for path in own for folder in path.parents)}
+    own = {Path(name) for name in (*Manifest.load(bundle).files, MANIFEST_FILE)}
+    folders = {Path(TOKENIZER_FOLDER), *(folder for path in own for folder in path.parents)}
     inside = (path.relative_to(bundle) for f in folders for path in (bundle / f).glob("*"))
     return sorted(path for path in inside if path not in own | folders)
 

@@ -27,9 +27,12 @@ def run(arguments: Sequence[str], *, owns_process: bool = False) -> int:
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (WorkbenchError, OSError) as fault:
+    except WorkbenchError as fault:
         console.fail(str(fault))
         return 2 if isinstance(fault, UsageError) else 1
+    except OSError as fault:
+        console.fail(f"{fault.filename}: {fault.strerror}." if fault.filename else str(fault))
+        return 1
     except KeyboardInterrupt:
         console.fail("Stopped." + " The same command resumes it." * (call.command == "export"))
         return 130

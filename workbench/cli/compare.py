@@ -12,7 +12,7 @@ from workbench.comparison.report import add_comparison
 from workbench.comparison.result import Comparison, allowed_growth
 from workbench.comparison.running import Compare
 from workbench.config import CompareOptions
-from workbench.errors import WorkbenchError
+from workbench.errors import UsageError, WorkbenchError
 from workbench.execution import Workers
 from workbench.render.document import Html, Terminal
 
@@ -21,13 +21,13 @@ def run(call: Namespace, console: Console) -> int:
     conditions = [condition for listed in call.fail_on for condition in listed.split(",")]
     for condition in conditions:
         allowed_growth(condition)
+    if call.html and not (folder := Path(call.html).parent).is_dir():  # now, not after the count
+        raise UsageError(f"--html: there is no folder {folder}.")
     job = Compare(config_of(call, console, **given(call, CompareOptions)))
     job.workers, job.on_progress = Workers(call.workers, call.scheduler), console.progress
     if call.progress:
-        job.known, job.on_result = (
-            _Folder(Path(call.progress).parents[1] / "tallies"),
-            console.result,
-        )
+        job.known = _Folder(Path(call.progress).parents[1] / "tallies")
+        job.on_result = console.result
     comparison = job.run()
     console.notices(comparison.data["notices"])
     if call.html:

@@ -4,7 +4,7 @@ import getpass
 from argparse import Namespace
 from pathlib import Path
 
-from workbench.backends import Frame, TokenizerConfig
+from workbench.backends import TokenizerConfig
 from workbench.chat.panes import pane_of
 from workbench.cli.configuring import config_of, given
 from workbench.cli.console import Console
@@ -19,7 +19,7 @@ from workbench.render.payload import Pane
 from workbench.review import report
 from workbench.review.changes import changes_of, failed_examples
 from workbench.review.contributing import Place, add_note, pin_example
-from workbench.review.entries import Resolution, Verdict
+from workbench.review.entries import Resolution
 from workbench.review.handover import export_of
 from workbench.review.starting import start
 from workbench.review.store import Review, names
@@ -76,9 +76,7 @@ def _place(review: Review, number: int, field: str | None) -> Place:
         raise WorkbenchError(
             f'"{field}" is not under review. These are: {", ".join(dataset.fields)}.'
         )
-    record, preparation = dataset.record(number), dataset.selection.preparations[field]
-    frame = Frame(preparation.prefix, preparation.suffix)
-    return Place(record.texts[field], number, field, frame, record.conversation)
+    return Place.of(dataset.record(number), field, dataset.selection.preparations[field])
 
 
 def _resolve(review: Review, call: Namespace, console: Console) -> None:
@@ -91,13 +89,7 @@ def _resolve(review: Review, call: Namespace, console: Console) -> None:
 
 
 def _verdict(review: Review, call: Namespace, console: Console) -> None:
-    review.add(
-        Verdict,
-        author=call.author,
-        tokenizer=call.tokenizer,
-        verdict=call.verdict,
-        reason=call.reason,
-    )
+    review.verdict(call.tokenizer, call.verdict, call.reason, author=call.author)
     console.say("The verdict is recorded.")
 
 

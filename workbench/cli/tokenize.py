@@ -2,11 +2,12 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from workbench.backends import Frame, Tokenizer, TokenizerConfig, WordTokenizer
-from workbench.backends.cut import WordCounts
+from workbench.backends.fitting import fit_all
 from workbench.chat import IGNORED
 from workbench.chat.panes import pane_of
 from workbench.cli.configuring import config_of
@@ -26,8 +27,7 @@ def run(call: Namespace, console: Console) -> int:
     if (has_text and call.source) or not (has_text or call.source or call.config):
         raise UsageError("Give either a TEXT, or --data DATA.")
     config = config_of(call, console, needs_data=not has_text)
-    if not config.tokenizers:
-        config.tokenizer(None)
+    config.require_tokenizers()
     loaded = {entry.label: entry.load() for entry in config.tokenizers}
     console.notices(f"{name}: {notice}" for name, t in loaded.items() for notice in t.notices)
     for_chat_loaded = cache(lambda entry: TokenizerConfig.model_validate_json(entry).load())
@@ -37,14 +37,12 @@ def run(call: Namespace, console: Console) -> int:
 
     if has_text:
         how = config.data.prepare.get(EVERY_FIELD, Preparation())
-        places = iter([Place(how.apply(call.text_given), frame=Frame(how.prefix, how.suffix))])
+        places = iter([Place(how.apply(call.text_given), frame=Frame.of(how))])
     else:
         places = _places_of(config, list(loaded.values()), console)
     for place in places:
-        content, where = (
-            place.conversation or place.text,
-            "" if place.record is None else f"Record {place.record}",
-        )
+        content = place.conversation or place.text
+        where = "" if place.record is None else f"Record {place.record}"
         try:
             panes = [
                 pane_of(e, load, content, place.frame, config.export.train_on)
@@ -65,22 +63,12 @@ def run(call: Namespace, console: Console) -> int:
 
 def _places_of(config: Config, tokenizers: list[Tokenizer], console: Console) -> Iterator[Place]:
     dataset = Dataset(config.data)
-    unfitted = {
-        t: WordCounts() for t in tokenizers if isinstance(t, WordTokenizer) and not t.vocabulary
-    }
-    for batch in dataset.batches() if unfitted else ():
-        console.progress(dataset.ledger.progress("Fitting vocabularies"))
-        for tokenizer, counts in unfitted.items():
-            counts.add(tokenizer.cut_batch(batch.all_texts()))
-    for tokenizer, counts in unfitted.items():
-        tokenizer.vocabulary = tokenizer.number(counts)
+    unfitted = [t for t in tokenizers if isinstance(t, WordTokenizer) and not t.vocabulary]
+    fit_all(unfitted, dataset.reported("Fitting vocabularies", console.progress))
     for record in dataset:
-        for field, text in record.texts.items():
-            named = field if len(record.texts) > 1 else None
-            how = dataset.selection.preparations[field]
-            yield Place(
-                text, record.number, named, Frame(how.prefix, how.suffix), record.conversation
-            )
+        for field, preparation in dataset.selection.preparations.items():
+            place = Place.of(record, field, preparation)
+            yield place if len(record.texts) > 1 else replace(place, field=None)
     console.notices(dataset.notices(listed=1000))
 
 

@@ -8,9 +8,12 @@ from workbench.backends.training import HELD_OUT, TrainOptions, train
 from workbench.cli.configuring import config_of, given
 from workbench.cli.console import Console
 from workbench.comparison.running import Compare
-from workbench.config import MAX_TOKENIZERS, Config, absolute
+from workbench.config import MAX_TOKENIZERS, Config
 from workbench.data import Dataset
 from workbench.errors import UsageError, WorkbenchError
+from workbench.paths import (
+    absolute,
+)
 
 
 def run(call: Namespace, console: Console) -> int:
@@ -19,9 +22,8 @@ def run(call: Namespace, console: Console) -> int:
         options = TrainOptions.parse(given(call, TrainOptions), "train")
     except WorkbenchError as wrong:
         raise UsageError(str(wrong)) from wrong
-    rivals = [entry for entry in config.tokenizers if entry.label != call.output][
-        : MAX_TOKENIZERS - 1
-    ]
+    rivals = [entry for entry in config.tokenizers if entry.label != call.output]
+    del rivals[MAX_TOKENIZERS - 1 :]
     for rival in rivals:
         rival.checked_options()  # now, not after the training
     trained = train(Dataset(config.data), options, Path(call.output), console.progress)
@@ -38,7 +40,7 @@ def run(call: Namespace, console: Console) -> int:
 
     own = TokenizerConfig(spec=absolute(call.output), name=call.output)
     unseen = Config(tokenizers=(*rivals, own)).but(data={"source": str(trained.folder / HELD_OUT)})
-    console.say(f"On the {trained.held_out:,} records that were held out, in {HELD_OUT}:")
+    console.say(f"{trained.held_out:,} records were held out. On their texts, in {HELD_OUT}:")
     for sentence in Compare(unseen, on_progress=console.progress).run().sentences():
         console.say(sentence)
     return 0

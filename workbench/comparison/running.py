@@ -6,29 +6,30 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import combinations, islice, zip_longest
+from itertools import combinations, islice
 from typing import Any, Protocol
-
-import numpy as np
 
 from workbench.backends import Frame, Tokenizer, TokenizerConfig, WordTokenizer
 from workbench.backends.accelerator import MISMATCH, EngineError
-from workbench.backends.cut import WordCounts
-from workbench.backends.failures import first_failure
+from workbench.backends.fitting import fit_all
 from workbench.backends.loading import Portable
 from workbench.chat import Chat, for_chat
 from workbench.comparison import vocabularies
 from workbench.comparison.closeup import CloseUp, look_closely
-from workbench.comparison.counting import Sliced, count_corpus, count_tokens
+from workbench.comparison.differences import first_difference
 from workbench.comparison.figures import Figures, Tallies
+from workbench.comparison.parts import Counting
 from workbench.comparison.result import Comparison
 from workbench.comparison.sample import TextSample
 from workbench.comparison.tally import Tally
-from workbench.config import Config, absolute
+from workbench.config import Config
 from workbench.data import Batch, Dataset
-from workbench.data.selection import Receipt, Shard
+from workbench.data.ledger import Ledger
 from workbench.errors import UsageError, WorkbenchError
 from workbench.execution import Workers
+from workbench.paths import (
+    absolute,
+)
 from workbench.progress import OnProgress, Progress, quietly
 
 _SECONDS_BETWEEN_RESULTS = 2
@@ -40,61 +41,6 @@ class Store(Protocol):
     def get(self, key: str, /) -> Tally | None: ...
 
     def __setitem__(self, key: str, tally: Tally, /) -> None: ...
-
-
-@dataclass
-class Part:
-    receipt: Receipt
-    corpus: Tally | None = None
-    own: dict[int, Tally] = field(default_factory=dict)
-    sample: TextSample = field(default_factory=TextSample)
-    close: CloseUp | None = None
-    failure: tuple[int, str] | None = None
-    engine_has_erred: bool = False
-
-
-@dataclass(frozen=True)
-class Counting:
-    """Called with a shard, here or in a worker."""
-
-    tokenizers: list[Portable]
-    for_chat: dict[int, Portable]
-    wanted: list[int]
-    frames: list[Frame]
-    by: str | None
-    aligned_by: str | None
-    config: Config
-
-    def __call__(self, numbered: tuple[int, Shard]) -> Part:
-        return self.count(numbered[1].read(), numbered[0])
-
-    def count(self, batch: Batch, ordinal: int) -> Part:
-        part = Part(batch.receipt)
-        if not len(batch) or (batch.receipt.bad and not self.config.data.skip_bad_rows):
-            return part
-        sliced = Sliced(batch, self.frames, self.by, self.aligned_by)
-        part.corpus = count_corpus(sliced)
-        for number in self.wanted:
-            tokenizer = self.tokenizers[number].get()
-            chat = (
-                Chat(self.for_chat[number].get(), self.config.export.train_on)
-                if number in self.for_chat
-                else None
-            )
-            try:
-                part.own[number] = count_tokens(tokenizer, sliced, chat)
-            except WorkbenchError:
-                part.failure = first_failure(tokenizer, batch, self.frames)
-                if part.failure:
-                    return part
-                raise
-            part.engine_has_erred |= tokenizer.engine_has_erred
-        if self.config.compare.full:
-            everything = TextSample.texts_of(sliced, np.arange(len(batch)))
-            part.close = look_closely(everything, [portable.get() for portable in self.tokenizers])
-        else:
-            part.sample = TextSample.of(sliced, self.config.compare.sample_seed, ordinal)
-        return part
 
 
 @dataclass
@@ -124,12 +70,11 @@ class Compare:
         self._fit([first])
         counter = self._counter(list(range(len(self._tokenizers))))
         part = counter.count(first, 0)
-        if part.failure or part.corpus is None:
-            raise WorkbenchError(
-                f"Record {part.failure[0]}: {part.failure[1]}"
-                if part.failure
-                else str(first.receipt.bad[0])
-            )
+        if part.failure:
+            raise WorkbenchError("Record {}: {}".format(*part.failure))
+        if part.corpus is None:  # a bad row, which the ledger words
+            Ledger().add(part.receipt)
+        assert part.corpus
         close = part.close or look_closely(part.sample.texts, self._tokenizers)
         tallies = [Tally() for _ in range(len(part.own) + 1)]
         for tally, own in zip(tallies, [part.corpus, *part.own.values()], strict=True):
@@ -140,16 +85,15 @@ class Compare:
         return self._completed(result, tallies[1:]) if scale == 1 else result
 
     def _prepare(self, fit: bool = True) -> None:
-        self.config = config = self.config.with_paths(
-            absolute
-        )  # a cluster's workers start elsewhere
+        # A cluster's workers start in another folder.
+        self.config = config = self.config.with_paths(absolute)
         options = config.compare
-        if not config.tokenizers:
-            config.tokenizer(None)
+        config.require_tokenizers()
         if options.aligned_by and not options.by:
             raise UsageError("With --aligned-by, also name the field of the languages, with --by.")
         self._reread: dict[int, Batch] = {}
         self._dataset = dataset = Dataset(config.data)
+        self._frames = list(map(Frame.of, dataset.selection.preparations.values()))
         self._by = options.by and dataset.field(options.by, "--by")
         self._aligned_by = options.aligned_by and dataset.field(options.aligned_by, "--aligned-by")
         self._others = tuple(filter(None, [self._by, self._aligned_by]))
@@ -168,23 +112,18 @@ class Compare:
                 self._for_chat[number] = Portable(for_chat(entry), tokenizer)
             except WorkbenchError as fault:
                 self._notices.append(f"{fault} Its figures are for the messages' text alone.")
-        if fit and any(map(_needs_fitting, self._tokenizers)):
-            self._fit(dataset.batches())
+        if fit:
+            self._fit(dataset.reported("Fitting vocabularies", self.on_progress))
 
     def _fit(self, batches: Iterable[Batch]) -> None:
         """Only a vocabulary with a limit has unknown words, so only that has to be fitted."""
-        counts = {n: WordCounts() for n, t in enumerate(self._tokenizers) if _needs_fitting(t)}
-        fitting: dict[int, Any] = {n: copy.copy(self._tokenizers[n]) for n in counts}
-        for batch in batches if counts else ():
-            self.on_progress(self._dataset.ledger.progress("Fitting vocabularies"))
-            for number, own in counts.items():
-                own.add(fitting[number].cut_batch(batch.all_texts()))
-        for number, own in counts.items():
-            fitting[number].vocabulary = fitting[number].number(own)
-            self._tokenizers[number] = fitting[number]
+        copies: dict[int, Any] = {
+            n: copy.copy(t) for n, t in enumerate(self._tokenizers) if _needs_fitting(t)
+        }
+        fit_all(list(copies.values()), batches)
+        self._tokenizers = [copies.get(n, t) for n, t in enumerate(self._tokenizers)]
 
     def _counter(self, wanted: list[int]) -> Counting:
-        preparations = self._dataset.selection.preparations.values()
         return Counting(
             [
                 Portable(*pair, with_vocabulary=True)
@@ -192,7 +131,7 @@ class Compare:
             ],
             self._for_chat,
             wanted,
-            [Frame(preparation.prefix, preparation.suffix) for preparation in preparations],
+            self._frames,
             self._by,
             self._aligned_by,
             self.config,
@@ -222,11 +161,8 @@ class Compare:
         own = [self.known.get(key) if key else None for key in keys]
         wanted = [number for number, tally in enumerate(own) if tally is None]
         tallies = [tally or Tally() for tally in own]
-        corpus, sample, close = (
-            Tally(),
-            TextSample(),
-            CloseUp() if self.config.compare.full else None,
-        )
+        corpus, sample = Tally(), TextSample()
+        close = CloseUp() if self.config.compare.full else None
         ledger, told = self._dataset.new_pass(), time.monotonic()
         shards = enumerate(self._dataset.shards(self._others))
         is_light = not (close or self._for_chat) and all(
@@ -296,31 +232,10 @@ class Compare:
         pairs = zip(tallies[one].digests, tallies[other].digests, strict=True)
         ordinal = next(number for number, (mine, theirs) in enumerate(pairs) if mine != theirs)
         if ordinal not in self._reread:
-            self._reread = {
-                ordinal: next(islice(Dataset(self.config.data).batches(), ordinal, None))
-            }
-        batch, frames = self._reread[ordinal], self._counter([]).frames
-        for row in range(len(batch)):
-            for texts, frame in zip(batch.texts.values(), frames, strict=True):
-                mine, theirs = (
-                    self._tokenizers[n].encode(texts[row].as_py(), frame=frame).columns()
-                    for n in (one, other)
-                )
-                ours = [
-                    tokens["piece"] if None in tokens["id"][:1] else tokens["id"]
-                    for tokens in (mine, theirs)
-                ]
-                if ours[0] != ours[1]:
-                    token = next(
-                        n for n, pair in enumerate(zip_longest(*ours)) if pair[0] != pair[1]
-                    )
-                    longer = max(mine, theirs, key=lambda tokens: len(tokens["id"]))
-                    return {
-                        "record": int(batch.numbers[row]),
-                        "token": token,
-                        "span": [longer["start"][token], longer["end"][token]],
-                    }
-        return None
+            batches = Dataset(self.config.data).batches()
+            self._reread = {ordinal: next(islice(batches, ordinal, None))}
+        pair = self._tokenizers[one], self._tokenizers[other]
+        return first_difference(*pair, self._reread[ordinal], self._frames)
 
 
 def _needs_fitting(tokenizer: Tokenizer) -> bool:

@@ -19,6 +19,7 @@ from workbench.data.sampling import Sample
 from workbench.data.selection import Batch, Record, Selection, Shard
 from workbench.data.sources import open_source
 from workbench.errors import UsageError, WorkbenchError, library_faults
+from workbench.progress import OnProgress
 
 _ROWS_TO_JUDGE_BY = 500
 _LABELS = ("label", "labels")
@@ -158,6 +159,11 @@ class Dataset:
             ledger.add(batch.receipt)
             if len(batch):
                 yield batch
+
+    def reported(self, stage: str, on_progress: OnProgress) -> Iterator[Batch]:
+        for batch in self.batches():
+            on_progress(self.ledger.progress(stage))
+            yield batch
 
     def head(self, size: int, others: tuple[str, ...] | None = ()) -> tuple[Batch, float | None]:
         """The first records, up to about `size` bytes, and how many times as many there are."""

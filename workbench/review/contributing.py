@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench.backends import Frame
+from workbench.data import Preparation, Record
 from workbench.data.conversations import Conversation
 from workbench.errors import WorkbenchError
 from workbench.render.payload import Pane
@@ -18,6 +19,11 @@ class Place:
     field: str | None = None
     frame: Frame = Frame()  # noqa: RUF009 (a tuple)
     conversation: Conversation | None = None
+
+    @classmethod
+    def of(cls, record: Record, field: str, preparation: Preparation) -> "Place":
+        frame = Frame.of(preparation)
+        return cls(record.texts[field], record.number, field, frame, record.conversation)
 
 
 def add_note(

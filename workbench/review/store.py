@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,9 +11,14 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from workbench.comparison.result import Comparison
-from workbench.config import FILE_NAME, Config, absolute
+from workbench.config import Config
 from workbench.confinement import allowed
 from workbench.errors import WorkbenchError, did_you_mean, library_faults
+from workbench.paths import (
+    CONFIG_FILE,
+    absolute,
+    checked_name,
+)
 from workbench.review.entries import (
     FORMAT_VERSION,
     KINDS,
@@ -49,11 +53,7 @@ def names() -> list[str]:
 
 
 def folder_of(name: str) -> Path:
-    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-        raise WorkbenchError(
-            f'"{name}" can\'t name a review. Use letters, digits, "-", "_" and ".".'
-        )
-    return allowed(FOLDER / name)
+    return allowed(FOLDER / checked_name(name, "a review"))
 
 
 class Review:
@@ -96,7 +96,7 @@ class Review:
         described = Header.parse(header | {"config_digest": _digest(stored)}, "The review")
         try:
             draft.mkdir(parents=True)
-            (draft / FILE_NAME).write_bytes(stored.to_toml().encode())
+            (draft / CONFIG_FILE).write_bytes(stored.to_toml().encode())
             evidence = {
                 "version": FORMAT_VERSION,
                 **comparison.data,
@@ -132,7 +132,7 @@ class Review:
 
     @cached_property
     def config(self) -> Config:
-        path = allowed(self.folder / FILE_NAME)
+        path = allowed(self.folder / CONFIG_FILE)
         with library_faults(f"{path} can't be read"):
             stored = Config.from_toml(path.read_text(encoding="utf-8-sig"), str(path))
         if _digest(stored) != self.header.config_digest:
@@ -178,8 +178,16 @@ class Review:
         """On the review as a whole, or on one of its tokenizers."""
         return self.add(Note, author=author, text=text, tokenizer=tokenizer)
 
-    def decide(self, **values: Any) -> Decision:
-        return self.add(Decision, **values, replaces=[entry.id for entry in self.decisions])
+    def verdict(self, tokenizer: str, verdict: str, reason: str, *, author: str) -> Verdict:
+        """Accept, reject or unsure."""
+        return self.add(Verdict, author=author, tokenizer=tokenizer, verdict=verdict, reason=reason)
+
+    def decide(
+        self, choice: str, reasons: str, *, author: str, rejected: str = "", missing: str = ""
+    ) -> Decision:
+        about = {"reasons": reasons, "rejected": rejected, "missing": missing}
+        earlier = [entry.id for entry in self.decisions]
+        return self.add(Decision, author=author, choice=choice, replaces=earlier, **about)
 
     @property
     def decision(self) -> Decision:

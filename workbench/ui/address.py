@@ -9,8 +9,11 @@ import streamlit as st
 
 from workbench.backends import TokenizerConfig
 from workbench.backends.training import TrainOptions
-from workbench.config import FILE_NAME, Config
+from workbench.config import Config
 from workbench.errors import WorkbenchError, library_faults
+from workbench.paths import (
+    CONFIG_FILE,
+)
 from workbench.review.store import Review
 from workbench.ui import state
 
@@ -76,14 +79,14 @@ def _implied(review: str | None) -> Config:
     """The config of an address that names none."""
     if review:
         return state.in_workspace(Review(review).config)
-    if Path(FILE_NAME).is_file():
-        return state.in_workspace(Config.load(FILE_NAME))
+    if Path(CONFIG_FILE).is_file():
+        return state.in_workspace(Config.load(CONFIG_FILE))
     return _first_config()
 
 
 def _goes_without_saying(config: Config) -> bool:
     review = state.view().review
-    if not review and Path(FILE_NAME).is_file():
+    if not review and Path(CONFIG_FILE).is_file():
         return False  # the file may be edited, so it can't stand for a link
     with suppress(WorkbenchError):
         return config == _implied(review)

@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from workbench.config import Config, absolute
+from workbench.config import Config
+from workbench.paths import (
+    absolute,
+)
 from workbench.ui.worker import python_command
 
 _jobs: dict[str, "Job"] = {}

@@ -10,8 +10,11 @@ import streamlit as st
 
 from workbench.backends import TokenizerConfig
 from workbench.backends.training import TrainOptions
-from workbench.config import Config, relative_if_inside
+from workbench.config import Config
 from workbench.errors import WorkbenchError, library_faults
+from workbench.paths import (
+    relative_if_inside,
+)
 from workbench.review.store import Review
 
 _REFUSAL_SECONDS = 3

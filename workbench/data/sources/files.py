@@ -16,6 +16,10 @@ from workbench.data.readers import FORMATS, Format
 from workbench.data.readers.file import File
 from workbench.data.sources.base import Source
 from workbench.errors import NoSourceError, WorkbenchError, did_you_mean, library_faults
+from workbench.paths import (
+    MANIFEST_FILE,
+    is_bundle,
+)
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel has the samples inside the package, a checkout beside it.
@@ -70,9 +74,9 @@ class Files(Source):
         visible = {name: path for name, path in named if not re.search(r"(^|/)\.[^./]", name)}
         # A bundle that was exported into the folder is not part of its data.
         bundles = tuple(
-            name.removesuffix("manifest.json")
+            name.removesuffix(MANIFEST_FILE)
             for name, path in visible.items()
-            if name.endswith("/manifest.json") and path.with_name("workbench.toml").exists()
+            if name.endswith(f"/{MANIFEST_FILE}") and is_bundle(path.parent)
         )
         files = {
             name: allowed(path)

@@ -8,9 +8,12 @@ import streamlit as st
 from workbench.backends import TokenizerConfig
 from workbench.bundle.manifest import Manifest
 from workbench.bundle.readme import summary
-from workbench.config import Config, absolute
+from workbench.config import Config
 from workbench.confinement import allowed
 from workbench.data.fields import as_label
+from workbench.paths import (
+    absolute,
+)
 from workbench.render.markdown import plain
 from workbench.render.visible import printable
 from workbench.ui import calls, jobs, messages, reading, state, tokenizing, widgets

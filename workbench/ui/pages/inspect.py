@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import streamlit as st
 
-from workbench.backends import Frame
 from workbench.data import Record
 from workbench.data.fields import as_label
 from workbench.data.sources.tfds_catalogue import NotPreparedError
@@ -41,7 +40,7 @@ def show() -> None:
             if view.seek and view.pin is None and view.sought != view.visit:
                 _seek(record, overview)
             field = view.field if view.field in overview.fields else overview.fields[0]
-            place = _place(record, field, overview)
+            place = Place.of(record, field, overview.preparations[field])
             stepping.show(overview, field)
             if overview.looks_like_chat or data.chat:
                 widgets.chat_switch()
@@ -58,19 +57,13 @@ def show() -> None:
         notes.keep_up(view.review)
 
 
-def _place(record: Record, field: str, overview: Overview) -> Place:
-    preparation = overview.preparations[field]
-    frame = Frame(preparation.prefix, preparation.suffix)
-    return Place(record.texts[field], record.number, field, frame, record.conversation)
-
-
 def _seek(record: Record, overview: Overview) -> None:
     """Pin the bytes that the finding which led here is about, in whichever field has them."""
     config, view = state.config(), state.view()
     assert view.seek
     view.sought = view.visit
     for field in overview.fields:
-        place = _place(record, field, overview)
+        place = Place.of(record, field, overview.preparations[field])
         panes = [
             calls.pane(entry, config.data, place)
             for entry in config.tokenizers

@@ -6,16 +6,18 @@ from functools import partial
 import streamlit as st
 
 from workbench.errors import WorkbenchError, library_faults
+from workbench.paths import (
+    free_name,
+)
 from workbench.render.document import Html, Markdown
 from workbench.render.markdown import plain
 from workbench.review import report, store
 from workbench.review.changes import Changes
 from workbench.review.contributing import add_note
-from workbench.review.entries import Verdict, digest_of
+from workbench.review.entries import digest_of
 from workbench.review.store import Review
 from workbench.ui import calls, comparison_views, jobs, messages, notes, state, tokenizing, widgets
 from workbench.ui.job_view import show_jobs
-from workbench.ui.naming import free_name
 from workbench.ui.pages import export
 from workbench.ui.stamps import data_stamp, tokenizer_stamp
 from workbench.ui.tables import table
@@ -182,7 +184,7 @@ def _verdicts(review: Review, changes: Changes) -> None:
         }
         if not given["reason"].strip():
             raise WorkbenchError("Give the reason for your verdict.")
-        review.add(Verdict, author=notes.author(), **given)
+        review.verdict(author=notes.author(), **given)
         st.session_state["verdict reason"] = ""
 
     with st.container(horizontal=True, vertical_alignment="bottom"):

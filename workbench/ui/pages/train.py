@@ -7,10 +7,13 @@ import streamlit as st
 
 from workbench.backends import TokenizerConfig
 from workbench.backends.training import HELD_OUT, TrainOptions
+from workbench.paths import (
+    checked_name,
+    free_name,
+)
 from workbench.render.markdown import plain
 from workbench.ui import jobs, state, widgets
 from workbench.ui.job_view import show_jobs
-from workbench.ui.naming import checked_name, free_name
 
 FOLDER = Path("tokenizers")
 
@@ -48,7 +51,7 @@ def _suggested(options: TrainOptions) -> str:
 
 def _start() -> None:
     options = state.view().training  # a value may arrive together with the click
-    name = checked_name(st.session_state["train name"] or _suggested(options))
+    name = checked_name(st.session_state["train name"] or _suggested(options), "a tokenizer")
     values = options.model_dump(exclude={"special_tokens", "split_digits"})
     arguments = [f"--{option.replace('_', '-')}={value}" for option, value in values.items()]
     arguments += [f"--special-token={token}" for token in options.special_tokens]

@@ -1,12 +1,9 @@
-"""The work on one shard, and the staged file that it leaves: the point to resume from."""
+"""The work on one shard: from its records to their content tokens."""
 
 import zlib
-from dataclasses import dataclass, field
-from datetime import date, time
-from decimal import Decimal
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from uuid import UUID, uuid4
 
 import numpy as np
 import orjson
@@ -16,93 +13,22 @@ from workbench.backends import Frame, Ids, Tokenizer, WordTokenizer
 from workbench.backends.cut import Cut
 from workbench.backends.failures import first_failure
 from workbench.backends.loading import Portable
+from workbench.bundle.kept import typed
+from workbench.bundle.staged import Encoded, Facts, Staged
 from workbench.chat import Chat, ChatIds
-from workbench.comparison.findings import Finding
 from workbench.comparison.losses import Losses, subword_losses, word_losses
 from workbench.data import Batch
-from workbench.data.columns import as_lists, from_lists, text_bytes
+from workbench.data.columns import as_lists, text_bytes
 from workbench.data.fields import as_json, as_label
 from workbench.data.ledger import SKIP_ADVICE
-from workbench.data.selection import Receipt, Shard
+from workbench.data.selection import Shard
 from workbench.errors import WorkbenchError
-from workbench.formats.base import NUMBERS, json_column
+from workbench.formats.base import NUMBERS
 from workbench.tokens import Encoding
-
-_WRITTEN_OUT = (date, time, Decimal, UUID)  # kept as text, which every format holds
-JSON_TEXT = {b"holds": b"json"}  # on a column of values that have no common type
 
 
 class InputChangedError(WorkbenchError):
     """A staged shard was made from other records than the source has now."""
-
-
-@dataclass
-class Facts:
-    engine: str
-    refused: list[tuple[int, str]] = field(default_factory=list)  # conversations, with the cause
-    counts: dict[str, int] = field(default_factory=dict)
-
-
-@dataclass
-class Encoded:
-    """A shard's records as content tokens. Field `n` has the columns tokens{n}, starts{n}, …"""
-
-    table: pa.RecordBatch
-
-    @property
-    def losses(self) -> Losses:
-        stored = orjson.loads(self.table.schema.metadata[b"losses"])
-        return Losses(**{name: Finding(**finding) for name, finding in stored.items()})
-
-    @property
-    def facts(self) -> Facts:
-        return Facts(**orjson.loads(self.table.schema.metadata[b"facts"]))
-
-    def cut(self, number: int) -> Cut:
-        return Cut(
-            self.table[f"pieces{number}"].flatten(), *from_lists(self.table[f"tokens{number}"])
-        )
-
-    def ids(self, number: int) -> Ids:
-        values, lengths = from_lists(self.table[f"tokens{number}"])
-        return Ids(values.astype(np.int32), lengths)
-
-    def save(self, path: Path) -> None:
-        checksum, draft = 0, path.with_suffix(f".{uuid4().hex}")
-        with draft.open("wb") as file:
-            for part in (self.table.schema.serialize(), self.table.serialize()):
-                file.write(part)
-                checksum = zlib.crc32(part, checksum)
-            file.write(checksum.to_bytes(4))
-        draft.replace(path)
-
-    @classmethod
-    def load(cls, path: Path) -> "Encoded | None":
-        """None for a shard that is missing, or that a power cut left damaged."""
-        content = memoryview(path.read_bytes() if path.is_file() else b"")
-        if len(content) <= 4 or zlib.crc32(content[:-4]) != int.from_bytes(content[-4:]):
-            return None
-        return cls(pa.ipc.open_stream(pa.py_buffer(content[:-4])).read_next_batch())
-
-
-@dataclass
-class Staged:
-    receipt: Receipt
-    where: Path | Encoded | None = None  # None if the shard has no records, or fails
-    failure: tuple[int, str] | None = None  # a record's number in the shard, and what happened
-    first_record: int = 0
-    was_staged: bool = False
-    engine_has_erred: bool = False
-
-    def load(self) -> Encoded:
-        encoded = Encoded.load(self.where) if isinstance(self.where, Path) else self.where
-        if encoded is None:
-            raise WorkbenchError(
-                f"The staged shard {self.where} is gone or damaged. On a cluster, the "
-                "output folder "
-                "must be on a file system that all workers share."
-            )
-        return encoded
 
 
 @dataclass(frozen=True)
@@ -161,7 +87,7 @@ class Encoder:
             columns["split"] = pa.array(map(as_label, batch.values(self.split_field)), pa.string())
         fields = [pa.field(name, column.type) for name, column in columns.items()]
         for number, name in enumerate(self.kept):
-            column, metadata = _typed(batch.values(name))
+            column, metadata = typed(batch.values(name))
             columns[f"kept{number}"] = column
             fields.append(pa.field(f"kept{number}", column.type, metadata=metadata))
         facts.engine = tokenizer.engine
@@ -245,21 +171,3 @@ def _content(tokenizer: Tokenizer, encodings: list[Encoding]) -> Ids | Cut:
         return Cut.of(pa.array(words, pa.large_string()), lengths)
     ids = np.concatenate([encoding.ids for encoding in encodings if encoding.ids is not None])
     return Ids(ids.astype(np.int32), lengths)
-
-
-def _typed(values: list[Any]) -> tuple[pa.Array, dict[bytes, bytes] | None]:
-    """Numbers, text and lists of one of those keep their type. Anything else is JSON text."""
-    plain = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: pa.large_string()}
-    values = [str(value) if isinstance(value, _WRITTEN_OUT) else value for value in values]
-    present = [value for value in values if value is not None]
-    are_lists = bool(present) and all(isinstance(value, list) for value in present)
-    kinds = {type(item) for item in ([i for v in present for i in v] if are_lists else present)}
-    if kinds == {int, float}:
-        kinds = {float}
-    if len(kinds) <= 1 and kinds <= set(plain):
-        kind = plain[kinds.pop()] if kinds else pa.null()
-        try:
-            return pa.array(values, pa.list_(kind) if are_lists else kind), None
-        except (OverflowError, pa.ArrowInvalid):  # an integer that does not fit
-            pass
-    return json_column(values), JSON_TEXT

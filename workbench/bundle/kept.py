@@ -1,0 +1,77 @@
+"""The fields that are carried beside the ids, each in one type."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import pyarrow as pa
+
+from workbench.bundle.staged import Encoded, Staged
+from workbench.errors import WorkbenchError
+from workbench.formats.base import as_json_text, json_column
+
+_WRITTEN_OUT = (date, time, Decimal, UUID)  # kept as text, which every format holds
+JSON_TEXT = {b"holds": b"json"}  # on a column of values that have no common type
+
+
+@dataclass(frozen=True)
+class Kept:
+    fields: tuple[pa.Field, ...] = ()
+
+    @classmethod
+    def of(cls, names: list[str], shards: Iterable[Staged]) -> "Kept":
+        """The type that fits all shards; where there is none, JSON text."""
+        kinds: list[set[pa.DataType | None]] = [set() for _ in names]
+        has_nulls = [False] * len(names)
+        for staged in shards if names else ():
+            table = staged.load().table
+            for number in range(len(names)):
+                field = table.schema.field(f"kept{number}")
+                kinds[number].add(None if field.metadata else field.type)
+                has_nulls[number] |= bool(table[field.name].null_count)
+        return cls(tuple(map(_common, names, kinds, has_nulls)))
+
+    def columns(self, encoded: Encoded) -> Iterator[tuple[str, pa.Array]]:
+        for number, field in enumerate(self.fields):
+            column = encoded.table[f"kept{number}"]
+            is_json = bool(encoded.table.schema.field(f"kept{number}").metadata)
+            if field.metadata:
+                yield field.name, column if is_json else as_json_text(column)
+            elif is_json or _common(field.name, {field.type, column.type}, True).type != field.type:
+                raise WorkbenchError(
+                    f'The store has "{field.name}" as {field.type}, and these records do not.'
+                )
+            else:
+                yield field.name, column.cast(field.type)
+
+
+def _common(name: str, kinds: "set[pa.DataType | None]", has_nulls: bool) -> pa.Field:
+    try:
+        if None not in kinds:
+            schemas = [pa.schema([(name, kind)]) for kind in kinds]
+            kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+            return pa.field(name, pa.large_string() if kind == pa.null() else kind, has_nulls)
+    except pa.ArrowTypeError:
+        pass
+    return pa.field(name, pa.large_string(), False, JSON_TEXT)
+
+
+def typed(values: list[Any]) -> tuple[pa.Array, dict[bytes, bytes] | None]:
+    """Numbers, text and lists of one of those keep their type. Anything else is JSON text."""
+    plain = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: pa.large_string()}
+    values = [str(value) if isinstance(value, _WRITTEN_OUT) else value for value in values]
+    present = [value for value in values if value is not None]
+    are_lists = bool(present) and all(isinstance(value, list) for value in present)
+    kinds = {type(item) for item in ([i for v in present for i in v] if are_lists else present)}
+    if kinds == {int, float}:
+        kinds = {float}
+    if len(kinds) <= 1 and kinds <= set(plain):
+        kind = plain[kinds.pop()] if kinds else pa.null()
+        try:
+            return pa.array(values, pa.list_(kind) if are_lists else kind), None
+        except (OverflowError, pa.ArrowInvalid):  # an integer that does not fit
+            pass
+    return json_column(values), JSON_TEXT
