@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TF_BIN := .venv-tf/bin
 
-.PHONY: run test test-tf lint bench pins
+.PHONY: run test test-tf test-install lint bench pins
 
 run: .venv/installed
 	$(BIN)/workbench $(ARGS)
@@ -14,6 +14,11 @@ test: .venv/installed-dev
 # Against real TensorFlow, in an environment of its own: the other tests show that none is needed.
 test-tf: .venv/installed-dev .venv-tf/installed
 	$(TF_BIN)/pytest tests/with_tf $(ARGS)
+
+# The installed package again, from a git URL and on the newest Python that it supports.
+OTHER_PYTHON ?= python3.13
+test-install: .venv/installed-dev
+	OTHER_PYTHON=$(OTHER_PYTHON) $(BIN)/pytest tests/app/test_installation.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

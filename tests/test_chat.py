@@ -1,11 +1,12 @@
 import json
+import shutil
 from functools import cache
 
 import pytest
 
 import workbench
 from tests.bundle import readers
-from tests.support import GPT2, SMOLLM, read_jsonl, sample, shared, write_jsonl
+from tests.support import GPT2, SMOLLM, hub_file, read_jsonl, sample, shared, write_jsonl
 from workbench.errors import WorkbenchError
 
 HEADER_STYLE = """{{ bos_token }}{% for message in messages %}
@@ -272,3 +273,123 @@ def test_a_template_that_writes_other_text_around_the_same_roles(export):
     assert [learnt(bundle, row) for row in bundle] == [
         [f" {answer.strip()}<|im_end|>"] for answer in answers
     ]
+
+
+def call(arguments):
+    function = {"name": "weather", "arguments": arguments}
+    return {"role": "assistant", "content": "", "tool_calls": [{"function": function}]}
+
+
+def model_folder(tmp_path, **settings):
+    (folder := tmp_path / "model").mkdir()
+    shutil.copy(hub_file(SMOLLM, "tokenizer.json"), folder)
+    shutil.copy(hub_file(SMOLLM, "config.json"), folder)
+    settings = {"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": "<|im_end|>", **settings}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    return folder
+
+
+SAID = EACH + "{{ m.role }}\n{{ m.content }}{{ eos_token }}{% endfor %}"
+PROMPT = "{{ 'assistant\\n' if add_generation_prompt }}"
+THINKS = EACH + "{{ m.role }}\n{{ m.thinking }}|{{ m.content }}{{ eos_token }}{% endfor %}" + PROMPT
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"chat_template": "{{ bos_token }}" + SAID, "bos_token": None},
+        {"chat_template": "{{ turn }}{{ a_token }}" + SAID, "a_token": "<repo_name>"},
+        {
+            "chat_template": "{{ b_token }}" + SAID,
+            "extra_special_tokens": {"b_token": "<reponame>"},
+        },
+        {
+            "chat_template": "<|turn|>" + SAID,
+            "added_tokens_decoder": {"49152": {"content": "<|turn|>", "special": True}},
+        },
+        {
+            "chat_template": [
+                {"name": "default", "template": SAID},
+                {"name": "tool_use", "template": "{{ tools | tojson }}" + SAID},
+            ]
+        },
+        {"chat_template": THINKS},
+    ],
+    ids=["null", "named", "extra", "listed", "tool_use", "reasoning"],
+)
+def test_a_models_settings_are_read_and_saved_as_transformers_reads_them(
+    settings, export, tmp_path
+):
+    from transformers import PreTrainedTokenizerFast
+
+    messages = [*talk("Hi"), {"role": "assistant", "content": "Yo", "reasoning": "Hm"}]
+    rows = [{"messages": messages}, {"messages": messages, "tools": [{"name": "weather"}]}]
+    folder = model_folder(tmp_path, **settings)
+    bundle = export(rows, spec=folder)
+    for source in (folder, bundle.path / "tokenizer"):
+        apply = PreTrainedTokenizerFast.from_pretrained(source).apply_chat_template
+        expected = [apply(messages, row.get("tools"), return_dict=False) for row in rows]
+        assert [row["input_ids"].tolist() for row in bundle] == expected
+    shows_it = settings["chat_template"] == THINKS
+    assert learnt(bundle, bundle[0]) == ["Hm|" * shows_it + "Yo<|im_end|>"]
+    assert bundle.manifest.inputs[0].counts.get("messages_left_out_by_template") == 2 * (
+        not shows_it
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("| tojson", r'"{\"city\": \"Rome\"}"'),
+        ("+ ''", '{"city": "Rome"}'),
+        ("| items | list", "[('city', 'Rome')]"),
+    ],
+)
+def test_arguments_that_are_json_text_are_parsed_if_need_be_and_counted_if_quoted(
+    export, written, shown
+):
+    calls = "{% for c in m.tool_calls or [] %}{{ c.function.arguments WRITTEN }}{% endfor %}"
+    template = SAID.replace("{{ eos", calls.replace("WRITTEN", written) + "{{ eos") + PROMPT
+    bundle = export([[*talk("Hi"), call('{"city": "Rome"}')]], template)
+    assert bundle.manifest.inputs[0].counts["arguments_quoted_twice"] == ("json" in written)
+    assert learnt(bundle, bundle[0]) == [shown + "<|im_end|>"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing", "last"),
+    [
+        ("{{ 'hm ' if loop.last and m.role != 'user' }}", "{{ eos_token }}", "hm Sun<|im_end|>"),
+        (
+            "",
+            "{{ '<|endoftext|>' if loop.last and m.role != 'user' else eos_token }}",
+            "Sun<|endoftext|>",
+        ),
+    ],
+)
+def test_a_template_that_writes_the_last_turn_differently(export, opening, closing, last):
+    calls = "{% for c in m.tool_calls or [] %}{{ c.function.name }}{% endfor %}"
+    turn = "{{ m.role }}\n" + opening + "{{ m.content }}" + calls + closing
+    messages = [*talk("Hi"), call({}), {"role": "tool", "content": "dry"}, *talk("So?", "Sun")]
+    bundle = export([messages], EACH + turn + "{% endfor %}" + PROMPT)
+    first, second = learnt(bundle, bundle[0])
+    assert (first, last.endswith(second)) == ("weather<|im_end|>", True)
+
+
+def test_a_mask_does_not_depend_on_the_records_before(export):
+    template = SAID.replace("m.content", "m.content.lstrip('\\n')")
+    alone = export([talk("a", "    x = 1")], template)[0]["labels"].tolist()
+    after = export([talk("a", "\n    y"), talk("a", "    x = 1")], template)[1]["labels"].tolist()
+    assert after == alone
+
+
+def test_a_sentencepiece_model_gives_the_ids_of_its_makers_encoder(export, mistral_model):
+    from mistral_common.protocol.instruct.messages import UserMessage
+    from mistral_common.protocol.instruct.request import ChatCompletionRequest
+    from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
+
+    [model] = mistral_model.parent.glob("*.model.v3")
+    request = ChatCompletionRequest(messages=[UserMessage(content="Hi there")])
+    prompt = MistralTokenizer.from_file(model).encode_chat_completion(request).tokens
+    template = "<s>[INST] {{ messages[0].content }}[/INST] {{ messages[1].content }}</s>"
+    ids = export([talk("Hi there", "Yo")], template, model)[0]["input_ids"].tolist()
+    assert ids == [*prompt, *workbench.load_tokenizer(model).encode("Yo").ids, 2]

@@ -10,18 +10,20 @@ from distributed import Client, LocalCluster
 import workbench
 from tests.support import GPT2, sample, write_jsonl
 from workbench.bundle.exporting import Export
+from workbench.errors import WorkbenchError
 from workbench.execution import Workers
+
+ON_LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "scheduler_kwargs": {"dashboard": False},
+}
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    settings = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "scheduler_kwargs": {"dashboard": False},
-    }
     soon = dask.config.set({"distributed.comm.timeouts.connect": "2s"})  # to give up on the dead
-    with soon, LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+    with soon, LocalCluster(n_workers=2, threads_per_worker=1, **ON_LOOPBACK) as cluster:
         yield cluster
 
 
@@ -62,3 +64,14 @@ def test_a_comparison_equals_the_local_one(cluster, source, cli):
         }
 
     assert figures("--scheduler", cluster.scheduler_address) == figures("--workers", 1)
+
+
+def test_a_scheduler_that_goes_away(source, tmp_path):
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **ON_LOOPBACK) as own:
+        job = Export(workbench.Config.of(source, ["bytes"]), tmp_path / "out")
+        job.workers, job.on_progress = (
+            Workers(scheduler=own.scheduler_address),
+            lambda _: own.close(),
+        )
+        with pytest.raises(WorkbenchError, match="was lost"):
+            job.run()

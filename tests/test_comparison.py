@@ -20,7 +20,7 @@ from tests.support import (
     write_jsonl,
 )
 from workbench.backends import Frame, load_tokenizer
-from workbench.comparison import counting, metrics, running
+from workbench.comparison import counting, metrics, parts
 from workbench.comparison.tally import Tally
 from workbench.data import DataOptions, Dataset
 from workbench.render.spreadsheet import as_csv
@@ -268,9 +268,9 @@ def test_workers_change_nothing_and_known_tallies_are_not_counted_again(
         tmp_path / "in.jsonl", [{"text": t, "n": len(t) % 3} for t in sample("news", "article")]
     )
     apart = workbench.compare(source, [GPT2, "whitespace"], by="n", workers=2)
-    counted, count = Counter(), running.count_tokens
+    counted, count = Counter(), parts.count_tokens
     monkeypatch.setattr(
-        running, "count_tokens", lambda t, *rest: counted.update([t.name]) or count(t, *rest)
+        parts, "count_tokens", lambda t, *rest: counted.update([t.name]) or count(t, *rest)
     )
     workbench.compare(source, [GPT2, "whitespace", "bytes"], by="n", workers=1)
     assert set(counted) == {"bytes"}

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -52,9 +52,6 @@ class Workers:
                 raise WorkbenchError(
                     "A worker process died, most likely for want of memory. Try fewer --workers."
                 ) from broken
-            finally:
-                for future in pending:
-                    future.cancel()
 
     @contextmanager
     def _executor(self, releases_gil: bool) -> Iterator[tuple[Executor, int]]:
@@ -63,8 +60,11 @@ class Workers:
                 yield cluster
             return
         if releases_gil and (count := self.count or os.cpu_count() or 1) <= _MAX_THREADS:
-            with ThreadPoolExecutor(count) as threads:
+            threads = ThreadPoolExecutor(count)
+            try:
                 yield threads, count
+            finally:
+                threads.shutdown(cancel_futures=True)
             return
         import loky  # unlike multiprocessing, it does not run the caller's script again
 
@@ -107,5 +107,7 @@ def _on_cluster(address: str) -> Iterator[tuple[Executor, int]]:
     with client:
         try:
             yield client.get_executor(pure=False), 2 * sum(client.nthreads().values())
+        except CancelledError:
+            raise WorkbenchError(f"The scheduler at {address} was lost. Run it again.") from None
         except distributed.KilledWorker as killed:
             raise WorkbenchError(f"One shard killed every worker that tried it: {killed}") from None

@@ -1,5 +1,6 @@
 """The main job from an installed package, far from the checkout."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -19,24 +20,18 @@ def run(*command, **settings):
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """A new environment with the wheel, and with only the dependencies that the wheel declares."""
-    folder = tmp_path_factory.mktemp("installed")
-    run(UV, "build", "--wheel", "-o", folder, ROOT)
-    run(UV, "venv", "-p", sys.executable, folder / "env")
-    run(
-        UV,
-        "pip",
-        "install",
-        "-p",
-        folder / "env",
-        "-c",
-        ROOT / "requirements.txt",
-        *folder.glob("*.whl"),
-    )
+    """A new environment with only the dependencies that the package declares: from the wheel, or
+    for `make test-install` from the last commit's git URL, on another Python."""
+    folder, other = tmp_path_factory.mktemp("installed"), os.environ.get("OTHER_PYTHON")
+    run(UV, "venv", "-p", other or sys.executable, folder / "env")
+    if not other:
+        run(UV, "build", "--wheel", "-o", folder, ROOT)
+    package = f"git+{ROOT.as_uri()}" if other else next(folder.glob("*.whl"))
+    run(UV, "pip", "install", "-p", folder / "env", "-c", ROOT / "requirements.txt", package)
     return folder / "env" / "bin"
 
 
-def test_the_wheel_does_the_main_job(installed, browser, tmp_path):
+def test_the_installed_package_does_the_main_job(installed, browser, tmp_path):
     with server(tmp_path, command=[installed / "workbench", "--no-browser", "--port"]) as address:
         tab = Tab(browser, address).open().sees("60 records")
         the_main_job(tab, tmp_path)

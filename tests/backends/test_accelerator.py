@@ -192,3 +192,26 @@ def test_texts_that_are_joined_in_several_groups_keep_their_rows(monkeypatch):
     tokenizer = load_tokenizer(GPT2)
     assert rows_of(tokenizer.encode_batch(texts)) == reference_ids(GPT2, texts)
     assert tokenizer.engine == "splintr-rs"
+
+
+@pytest.mark.parametrize(
+    ("spec", "added", "text"),
+    [
+        ("hf:EleutherAI/pythia-70m", "café", "a cafe\u0301"),
+        ("hf:EleutherAI/pythia-70m", "cafe", "a cafe\u0301"),
+        ("hf:EleutherAI/pythia-70m", "5K.", "a 5\u212a."),
+        (GPT2, "<|", "a<|endoftext|>"),
+    ],
+)
+def test_added_tokens_that_the_two_would_find_in_other_places(spec, added, text):
+    tokenizer, texts = load_tokenizer(spec, added_tokens=[added]), ["plain words " * 999] * 30
+    assert rows_of(tokenizer.encode_batch([text, *texts]))[0] == list(tokenizer.encode(text).ids)
+
+
+def test_an_added_token_that_the_reference_numbers_otherwise_than_its_file(tmp_path):
+    definition = json.loads(hub_file(GPT2, "tokenizer.json").read_bytes())
+    [own] = definition["added_tokens"]
+    definition["added_tokens"] += [own | {"id": 50300, "content": "<tool>", "special": False}]
+    (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
+    ids = load_tokenizer(tmp_path).encode_batch(["a<tool>", *["plain words " * 999] * 30])
+    assert rows_of(ids)[0] == [64, 50257]

@@ -215,3 +215,16 @@ def test_spacy_on_runs_of_punctuation():
     assert len(tokenizer.encode("!" * 20_000)) == 20_000
     with pytest.raises(WorkbenchError, match="run of over 20,000 punctuation marks"):
         tokenizer.encode("so " + "!" * 500_000)
+
+
+def test_a_mistyped_name_of_a_pattern_is_not_taken_for_a_regex(r50k_file):
+    with pytest.raises(WorkbenchError, match="neither a regex nor one of: r50k_base"):
+        load_tokenizer(r50k_file, pattern="cl100k")
+
+
+def test_a_saved_bert_names_the_tokens_that_masking_needs(tmp_path):
+    from transformers import AutoTokenizer
+
+    load_tokenizer("hf:google-bert/bert-base-uncased").save(tmp_path)
+    saved = AutoTokenizer.from_pretrained(tmp_path)
+    assert (saved.mask_token_id, saved.cls_token_id, saved.pad_token_id) == (103, 101, 0)

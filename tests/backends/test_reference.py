@@ -199,8 +199,9 @@ def test_the_faster_search_for_suffixes_finds_spacys_own_in_every_language():
     ends = ["", ".", "...", "'s", "5km", "5US$", "°C.", "AB.", ")", "…", "🦉", "\n", "9+", "-nya"]
     starts = ["", "a", "12", "Éé", "x" * 40, *(text.split()[-1] for text in udhr()[::30])]
     words = [start + one + other for start in starts for one in ends for other in ends[:4]]
-    unanchored = ("a|bc", r"\.")
-    for rules in map(spacy.util.compile_suffix_regex, [*lists, unanchored]):
+    unanchored, of_any_length = ("a|bc", r"\."), (r"\{x*\}", "}")
+    words.append("see{" + "x" * 40 + "}")
+    for rules in map(spacy.util.compile_suffix_regex, [*lists, unanchored, of_any_length]):
         ours, theirs = (
             [len(found[0]) if (found := search(word)) else 0 for word in words]
             for search in (Suffixes(rules).search, rules.search)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import re
 import resource
 import signal
@@ -201,3 +202,32 @@ def test_a_bundle_from_a_later_release_or_with_a_path_outside_is_refused(tmp_pat
         (out / "manifest.json").write_text(json.dumps(manifest | change))
         with pytest.raises(WorkbenchError, match=message):
             workbench.open_bundle(out)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "jsonl"])
+def test_datasets_does_not_serve_the_bundle_that_was_there_before(kind, tmp_path):
+    import datasets
+
+    for text in ("a", "bc"):
+        rows = [{"text": text, "label": "x", "scores": [0.5], "no": None}]
+        source = write_jsonl(tmp_path / "in.jsonl", rows)
+        options = {"format": kind, "keep": ["label", "scores", "no"], "overwrite": True}
+        workbench.export(source, "bytes", tmp_path / "out", **options)
+        [row] = datasets.load_dataset(str(tmp_path / "out"), cache_dir=tmp_path / "cache")["train"]
+        assert (bytes(row["input_ids"]).decode(), row["label"]) == (text, "x")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "sqlite"])
+def test_an_open_bundle_does_not_read_its_replacement(kind, tmp_path):
+    def export(text):
+        source = write_jsonl(tmp_path / "in.jsonl", [{"text": text}])
+        return workbench.export(source, "whitespace", tmp_path / "out", format=kind, overwrite=True)
+
+    bundle = export("a a b")
+    export("a a b")
+    assert bundle[0]["input_ids"].tolist() == [2, 2, 3]
+    export("x y x")
+    for stale in (bundle, pickle.loads(pickle.dumps(bundle))):
+        for read in (lambda b: b[0], list, lambda b: list(b[:1]), lambda b: b.decode([2])):
+            with pytest.raises(WorkbenchError, match="was replaced after it was opened"):
+                read(stale)

@@ -48,6 +48,7 @@ class Engine(NamedTuple):
     build: Callable[[], Any]
     knows_separator: bool = False
     doubtful: str = ""  # a regex for texts on which it may differ all the same
+    hard_strings: tuple[str, ...] = ()  # for this tokenizer, beside the usual ones
 
 
 class Accelerator:
@@ -71,7 +72,7 @@ class Accelerator:
             if (engine := find(splintr)) is None:
                 return None
             accelerator = cls(engine, reference)
-            texts = pa.array(_HARD_STRINGS, pa.large_string())
+            texts = pa.array([*_HARD_STRINGS, *engine.hard_strings], pa.large_string())
             sure = texts.filter(~accelerator._for_the_reference(texts))
             return None if accelerator._differences(sure).any() else accelerator
         except (ImportError, ValueError, OSError):

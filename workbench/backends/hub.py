@@ -39,18 +39,16 @@ def fetch(name: str) -> Path:
     )
     with suppress(OSError):
         paths = list(map(Path, note.read_text(encoding="utf-8").splitlines()))
-        if (
-            paths
-            and all(map(Path.is_file, paths))
-            and time.time() - note.stat().st_mtime < _REMEMBERED_SECONDS
-        ):
+        is_fresh = time.time() - note.stat().st_mtime < _REMEMBERED_SECONDS
+        if is_fresh and paths and all(map(Path.is_file, paths)):
             return paths[0].parent
     paths = _ask_the_hub(name)
+    if not paths[0].with_name("tokenizer_config.json").is_file() and len(paths) == 1:
+        return paths[0].parent  # perhaps only part of a local copy: ask again next time
     with suppress(OSError):  # the cache may be read-only
         note.parent.mkdir(parents=True, exist_ok=True)
-        (draft := note.with_name(uuid4().hex)).write_text(
-            "\n".join(map(str, paths)), encoding="utf-8"
-        )
+        draft = note.with_name(uuid4().hex)
+        draft.write_text("\n".join(map(str, paths)), encoding="utf-8")
         draft.replace(note)
     return paths[0].parent
 
@@ -76,9 +74,9 @@ def _ask_the_hub(name: str) -> list[Path]:
                 "SentencePiece .model or a .tiktoken file, download that and give its path."
             )
         paths = []
-        for file in sorted(files | present & set(SETTINGS_FILES)):
+        for file in [*sorted(files), *sorted(present & set(SETTINGS_FILES))]:
             path = hub.try_to_load_from_cache(repo, file, revision=revision or None)
-            if not isinstance(path, str) or Path(path).parent.name != model.sha:
+            if not isinstance(path, str) or model.sha not in Path(path).parts:
                 path = hub.hf_hub_download(repo, file, revision=revision or None)
             paths.append(Path(str(path)))
         return paths

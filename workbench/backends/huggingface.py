@@ -1,12 +1,12 @@
 """`hf:HUB_ID`, `tokenizer.json`, `vocab.txt` and `vocab.json`, run by the tokenizers library."""
 
 import json
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import orjson
 from pydantic import Field
 
 from workbench.backends import huggingface_files as files
@@ -20,6 +20,13 @@ from workbench.confinement import allowed
 from workbench.errors import WorkbenchError
 from workbench.tokens.trace import Trace
 
+# A model's class in transformers knows these, so its files often leave them out.
+_USUAL_NAMES = {
+    **dict.fromkeys(["[UNK]", "<unk>"], "unk_token"),
+    **dict.fromkeys(["[MASK]", "<mask>"], "mask_token"),
+    "[CLS]": "cls_token",
+    "[SEP]": "sep_token",
+}
 _Token = Annotated[str, Field(min_length=1)]
 
 
@@ -46,7 +53,7 @@ class HuggingFace(SubwordTokenizer):
         self._settings = files.read_settings(path.parent)
         self._definition = files.read_definition(path, self._settings, options.lower)
         self._tokenizer = Tokenizer.from_str(self._definition)
-        if self._switch_off_saved_settings() | self._add_tokens():
+        if self._switch_off_saved_settings() | self._add_listed_tokens() | self._add_tokens():
             self._definition = self._tokenizer.to_str()
         self._tokenizer.encode_special_tokens = not options.parse_special
         self._pipeline = Pipeline(self._tokenizer)
@@ -55,7 +62,7 @@ class HuggingFace(SubwordTokenizer):
 
     def _find(self, argument: str) -> Path:
         for name in files.FILES_BESIDE:
-            allowed(Path(argument).with_name(name))
+            allowed(Path(argument).parent / name)
         return Path(argument)
 
     def _switch_off_saved_settings(self) -> bool:
@@ -73,6 +80,20 @@ class HuggingFace(SubwordTokenizer):
         if found:
             self.notices.append(f"Switched off what its file has saved: {', '.join(found)}.")
         return bool(found)
+
+    def _add_listed_tokens(self) -> bool:
+        """Those that only tokenizer_config.json has, as transformers does."""
+        from tokenizers import AddedToken
+
+        listed = sorted(
+            self._settings.get("added_tokens_decoder", {}).items(), key=lambda e: int(e[0])
+        )
+        known = {token.content for token in self._tokenizer.get_added_tokens_decoder().values()}
+        new = [AddedToken(**token) for _, token in listed if token["content"] not in known]
+        if new:
+            self._tokenizer.add_tokens(new)
+            self.notices.append(f"Tokens added from its tokenizer_config.json: {len(new):,}.")
+        return bool(new)
 
     def _add_tokens(self) -> bool:
         tokenizer, options = self._tokenizer, self.options
@@ -109,16 +130,16 @@ class HuggingFace(SubwordTokenizer):
         )
 
     def _role(self, role: str) -> int | None:
-        if token := self._settings[f"{role}_token"]:
-            return self.id_of(token)
+        if f"{role}_token" in self._settings:  # null says that it has none
+            return self.id_of(token) if (token := self._settings[f"{role}_token"]) else None
         # config.json often keeps another model's numbers: believe it only for a special token.
         token_id = self._settings[f"{role}_token_id"]
         return token_id if token_id in list(self.controls.values()) else None
 
     def _unknown_id(self) -> int | None:
         if type(self._tokenizer.model).__name__ == "Unigram":
-            token_id: int | None = orjson.loads(self._definition)["model"].get("unk_id")
-            return token_id
+            found = re.search(r'"unk_id"\s*:\s*(\d+)', self._definition)
+            return int(found[1]) if found else None
         token = self._tokenizer.model.unk_token
         return self.id_of(token) if token else None
 
@@ -214,13 +235,15 @@ class HuggingFace(SubwordTokenizer):
         pieces = [self.piece(token_id) for token_id in self.ids_of([text])[0]]
         return [*steps, Step(f"model: {type(self._tokenizer.model).__name__}", pieces)]
 
-    def chat_settings(self) -> dict[str, Any]:
-        own = self._settings.get("chat_template")
-        if isinstance(own, list):  # several, by name
-            own = next((entry["template"] for entry in own if entry["name"] == "default"), None)
+    def chat_templates(self) -> dict[str, str]:
+        return super().chat_templates() or self._settings["chat_templates"]
+
+    def named_tokens(self) -> dict[str, str]:
+        usual = {name: token for token, name in _USUAL_NAMES.items() if token in self.controls}
         roles = {role: self._role(role) for role in files.ROLES}
-        named = {f"{role}_token": self.piece(n) for role, n in roles.items() if n is not None}
-        return {"chat_template": self.options.chat_template or own, **named}
+        known = {f"{role}_token": self.piece(n) for role, n in roles.items() if n is not None}
+        given = {name: token for name, token in self._settings.items() if name.endswith("_token")}
+        return {name: t for name, t in (usual | known | given).items() if isinstance(t, str)}
 
     def word_start(self, piece: str) -> bytes:
         return b" " * self._pipeline.starts_a_word(piece)
@@ -241,12 +264,15 @@ def content_ids(text):
 
     def save(self, folder: Path) -> dict[str, Any]:
         (folder / "tokenizer.json").write_bytes(self._definition.encode())
+        templates = self.chat_templates()
+        listed = [{"name": name, "template": source} for name, source in templates.items()]
         settings = {
             # The generic class runs tokenizer.json as it is; a model's own class may rebuild it.
             "tokenizer_class": "PreTrainedTokenizerFast",
             "split_special_tokens": not self.options.parse_special,
             "model_max_length": self._settings.get("model_max_length"),
-            **self.chat_settings(),
+            "chat_template": listed if len(templates) > 1 else templates.get("default"),
+            **self.named_tokens(),
         }
         settings = {name: value for name, value in settings.items() if value is not None}
         (folder / "tokenizer_config.json").write_bytes(json.dumps(settings, indent=2).encode())

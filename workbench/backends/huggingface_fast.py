@@ -19,6 +19,8 @@ _SHOWN_TO_MATCH = {
     ("WordPiece", "BertNormalizer", "BertPreTokenizer"),
     ("Unigram", "Precompiled", "WhitespaceSplit Metaspace"),
 }
+# The reference finds some added tokens after NFC, and splintr before.
+_NFC_MAY_MAKE, _NFC_MAY_UNMAKE = re.compile(r"[K;`\x80-\U0010ffff]"), re.compile(r"[A-Za-z<=>]\Z")
 # The regexes of Llama 3 and of Qwen 2, which differ in how many digits go together.
 SPLIT_PATTERNS = [
     rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+"
@@ -49,20 +51,34 @@ def splintr_for(splintr: Any, text: str, pipeline: Pipeline, parse_special: bool
         return None
 
     # splintr matches every added token that it is given, so special ones stay text by its not
-    # knowing them. The finer rules of matching are left to the reference.
-    matched = [t for t in definition["added_tokens"] if parse_special or not t["special"]]
-    is_normalized = bool(pipeline.normalizers)
-    fussy = [t for t in matched if t["lstrip"] or t["rstrip"] or t["single_word"]]
-    if any(t["normalized"] and is_normalized and (kind != "BPE" or t in fussy) for t in matched):
+    # knowing them.
+    added = definition["added_tokens"]
+    matched = [token for token in added if parse_special or not token["special"]]
+    normalized = [token for token in matched if token["normalized"] and pipeline.normalizers]
+    if any(kind != "BPE" or _is_fussy(t) or _NFC_MAY_MAKE.search(t["content"]) for t in normalized):
         return None
-    doubtful = [re.escape(token["content"]) for token in fussy]
-    if kind == "Unigram":  # its vocabulary has the special strings as pieces
-        doubtful += [re.escape(token["content"]) for token in definition["added_tokens"]]
+    after_nfc = {token["content"] for token in normalized}
+    doubtful = [
+        token["content"]
+        for token in added
+        if kind == "Unigram"  # its vocabulary has the special strings as pieces
+        or (token["content"] in after_nfc and _NFC_MAY_UNMAKE.search(token["content"]))
+        or (
+            _is_fussy(token) if parse_special or not token["special"] else matched
+        )  # one that stays text hides others
+    ]
     flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
     separator = {"id": SEPARATOR_ID, "content": SEPARATOR, **flags}
     definition |= {"added_tokens": [*matched, separator], "post_processor": None}
+    pattern = "|".join(map(re.escape, doubtful))
+    tried = tuple(f"a{token['content']} b" for token in matched)
     build = partial(splintr.from_json_bytes, orjson.dumps(definition))
-    return Engine(build, knows_separator=True, doubtful="|".join(doubtful))
+    return Engine(build, knows_separator=True, doubtful=pattern, hard_strings=tried)
+
+
+def _is_fussy(token: dict[str, Any]) -> bool:
+    """The finer rules of matching are left to the reference."""
+    return bool(token["lstrip"] or token["rstrip"] or token["single_word"])
 
 
 def _is_usual(stage: dict[str, Any]) -> bool:

@@ -1,19 +1,22 @@
 """Read a Hugging Face tokenizer from the files that models come with."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from workbench.errors import WorkbenchError, library_faults
 
 MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")
+_TEMPLATE_FILES = {
+    "default": "chat_template.jinja",
+    "tool_use": "additional_chat_templates/tool_use.jinja",
+}
 SETTINGS_FILES = (
     "tokenizer_config.json",
     "special_tokens_map.json",
     "config.json",
-    "chat_template.jinja",
+    *_TEMPLATE_FILES.values(),
 )
 VOCABULARY_FILES = ("vocab.txt", "vocab.json", "merges.txt", "added_tokens.json")
 FILES_BESIDE = (*SETTINGS_FILES, "merges.txt", "added_tokens.json")
@@ -32,17 +35,28 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
-    """What the files beside a tokenizer say of its special tokens and its chat template."""
-    settings = read_json(folder / "special_tokens_map.json")
-    settings |= read_json(folder / "tokenizer_config.json")
+    """What the files beside a tokenizer say of its special tokens and its chat templates."""
+    mapped = read_json(folder / "special_tokens_map.json")
+    settings = mapped | read_json(folder / "tokenizer_config.json")
+    settings |= {name: token for name, token in mapped.items() if settings[name] is None}
+    if isinstance(extra := settings.get("extra_special_tokens"), dict):
+        settings |= extra
+    for name, token in settings.items():
+        if name.endswith("_token") and isinstance(token, dict):
+            settings[name] = token["content"]
     model = read_json(folder / "config.json")
-    for role in ROLES:
-        token = settings.get(f"{role}_token")
-        settings[f"{role}_token"] = token["content"] if isinstance(token, dict) else token
-        settings[f"{role}_token_id"] = model.get(f"{role}_token_id")
-    if (template := folder / "chat_template.jinja").is_file():
-        settings["chat_template"] = template.read_text(encoding="utf-8")
-    return settings
+    settings |= {f"{role}_token_id": model.get(f"{role}_token_id") for role in ROLES}
+    return settings | {"chat_templates": _templates(folder, settings.get("chat_template"))}
+
+
+def _templates(folder: Path, listed: Any) -> dict[str, str]:
+    """Files of their own take the place of what the settings list."""
+    paths = {name: folder / file for name, file in _TEMPLATE_FILES.items()}
+    if own := {name: p.read_text(encoding="utf-8") for name, p in paths.items() if p.is_file()}:
+        return own
+    if isinstance(listed, list):
+        return {t["name"]: t["template"] for t in listed if t["name"] in _TEMPLATE_FILES}
+    return {"default": listed} if listed else {}
 
 
 def read_definition(path: Path, settings: dict[str, Any], lower: bool | None) -> str:
@@ -54,17 +68,16 @@ def read_definition(path: Path, settings: dict[str, Any], lower: bool | None) ->
         raise WorkbenchError(f'{path} has its own rules of case: "lower" is for a vocab.txt.')
     with library_faults(f"{path} is not valid JSON"):
         text = path.read_bytes().decode("utf-8-sig")
-        definition = dict(orjson.loads(text))
-    if isinstance(definition.get("model"), dict):
-        if str(definition.get("version", "1.0")) != "1.0":
+    if re.search(r'"model"\s*:\s*\{', text):  # parsing it here too would take as long as loading
+        if (version := re.search(r'"version"\s*:\s*"(.*?)"', text)) and version[1] != "1.0":
             raise WorkbenchError(
-                f"{path} is in format {definition['version']}, which tokenizers 1.0 writes and "
+                f"{path} is in format {version[1]}, which tokenizers 1.0 writes and "
                 "tokenizers 0.x can't read. Use the file as the model's makers published it."
             )
         return text
-    if definition and all(isinstance(token_id, int) for token_id in definition.values()):
+    if (ids := read_json(path)) and all(isinstance(token_id, int) for token_id in ids.values()):
         _require_class(path, settings, _BYTE_LEVEL_CLASSES)
-        return _with_added_tokens(_byte_level_bpe(path, definition, settings), path, settings)
+        return _with_added_tokens(_byte_level_bpe(path, ids, settings), path, settings)
     raise WorkbenchError(f"{path} is neither a tokenizer.json nor a vocab.json.")
 
 

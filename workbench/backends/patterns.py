@@ -42,7 +42,7 @@ class Regex(WordTokenizer):
         return sorted(self._pattern.spans(text))  # the flag (?r) searches backwards
 
     def words_code(self) -> str:
-        matches = f"regex.finditer({self._argument!r}, text)"
+        matches = f"sorted(regex.finditer({self._argument!r}, text), key=regex.Match.start)"
         return f"import regex\nwords = lambda text: [match[0] for match in {matches}]"
 
 

@@ -51,6 +51,12 @@ class SentencePiece(SubwordTokenizer):
     def ids_of(self, texts: list[str]) -> list[Any]:
         return list(self._model.encode(texts, return_type="numpy"))
 
+    def _after_a_control(self, section: str) -> str:
+        """A template writes out the space that the model would put before the section anyway."""
+        adds_a_space = self._model.normalize("a").startswith(SPACE_MARKER)
+        is_written_out = self.options.parse_special and adds_a_space and section != " "
+        return section.removeprefix(" ") if is_written_out else section
+
     def piece(self, token_id: int) -> str:
         return str(self._model.id_to_piece(token_id))
 

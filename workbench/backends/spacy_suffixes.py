@@ -5,19 +5,22 @@ its time, and makes "!!!…" quadratic.
 """
 
 import re
+import sys
 from re import _parser  # type: ignore[attr-defined]
 
 _SHORT = 2  # characters
 _WINDOW = 32
+_DOTS = r"\.\.+$"  # of any length, but it also matches the end of what it matches
 
 
 class Suffixes:
     def __init__(self, rules: re.Pattern[str]) -> None:
         self.pattern = rules.pattern  # spaCy saves this
-        anchored = _short_rules_last(rules)
-        self._search, self._window = (
-            (anchored.search, _WINDOW) if anchored else (rules.search, 1 << 30)
-        )
+        self._search, self._window = rules.search, sys.maxsize
+        if widths := _widths(rules):
+            self._search = re.compile(_short_rules_last(widths), rules.flags).search
+            if all(width <= _WINDOW // 2 or rule == _DOTS for rule, width in widths.items()):
+                self._window = _WINDOW
 
     def search(self, word: str) -> re.Match[str] | None:
         if len(word) <= (window := self._window):
@@ -30,21 +33,23 @@ class Suffixes:
             window *= 4
 
 
-def _short_rules_last(rules: re.Pattern[str]) -> re.Pattern[str] | None:
-    """Rules that match only a character or two are then tried only at the end of the word.
-
-    None unless every rule ends where the word does.
-    """
-    if re.search(r"\\\d", rules.pattern):  # a group's number would change
-        return None
-    short, long = list[str](), list[str]()
+def _widths(rules: re.Pattern[str]) -> dict[str, int] | None:
+    """The most characters that each rule matches; None unless all end where the word does."""
+    widths = {}
     for rule in re.split(r"(?<=[^\\]\$)\|", rules.pattern):
         try:
             parsed = _parser.parse(rule)
         except re.error:
             return None
-        if not len(parsed) or parsed[-1] != (_parser.AT, _parser.AT_END):
-            return None  # the order of such rules may matter
-        (short if parsed.getwidth()[1] <= _SHORT else long).append(rule)
-    at_the_end = [f"(?!.{{{_SHORT + 1}}})(?:{'|'.join(short)})"] if short else []
-    return re.compile("|".join(long + at_the_end), rules.flags)
+        is_anchored = len(parsed) and parsed[-1] == (_parser.AT, _parser.AT_END)
+        if not is_anchored or re.search(r"\\\d", rule):  # a group's number would change
+            return None
+        widths[rule] = parsed.getwidth()[1]
+    return widths
+
+
+def _short_rules_last(widths: dict[str, int]) -> str:
+    """Rules that match only a character or two are then tried only at the end of the word."""
+    short = "|".join(rule for rule, width in widths.items() if width <= _SHORT) or "(?!)"
+    long = [rule for rule, width in widths.items() if width > _SHORT]
+    return "|".join([*long, f"(?!.{{{_SHORT + 1}}})(?:{short})"])

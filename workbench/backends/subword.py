@@ -150,8 +150,14 @@ class SubwordTokenizer(Tokenizer):
     def _ids_with_controls(self, text: str, frame: Frame) -> list[int]:
         ids: list[int] = []
         for section in self._sections(text, frame):
-            ids.extend([section] if isinstance(section, int) else self.ids_of([section])[0])
+            if isinstance(section, int):
+                ids.append(section)
+            else:
+                ids.extend(self.ids_of([self._after_a_control(section) if ids else section])[0])
         return ids
+
+    def _after_a_control(self, section: str) -> str:
+        return section
 
     def reads_controls(self, frame: Frame) -> bool:
         return bool(self.controls) and (
@@ -169,11 +175,15 @@ class SubwordTokenizer(Tokenizer):
             if k in ("parse_special", "chat_template")
         }
 
-    def chat_settings(self) -> dict[str, Any]:
-        """Its chat_template, and the special tokens by role, which a template may use."""
+    def chat_templates(self) -> dict[str, str]:
+        """By name: "default", and "tool_use" where it has another for that."""
+        given = getattr(self.options, "chat_template", None)
+        return {"default": given} if given else {}
+
+    def named_tokens(self) -> dict[str, str]:
+        """The special tokens by the names that a template may use, such as eos_token."""
         roles = {"bos": self.specials.bos, "eos": self.specials.eos, "pad": self.specials.pad}
-        named = {f"{role}_token": self.piece(n) for role, n in roles.items() if n is not None}
-        return {"chat_template": getattr(self.options, "chat_template", None), **named}
+        return {f"{role}_token": self.piece(n) for role, n in roles.items() if n is not None}
 
     def word_start(self, piece: str) -> bytes:
         """The space that a piece implies and does not spell, as WordPiece's do."""

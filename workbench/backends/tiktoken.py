@@ -138,6 +138,8 @@ def _from_file(path: Path, options: TiktokenOptions) -> Any:
     published, digest = _published(), hashlib.sha256(path.read_bytes()).hexdigest()
     same = next((known for known in published.values() if known["mergeable_ranks"] == digest), {})
     pattern = options.pattern or same.get("pat_str")
+    if pattern and pattern not in published and regex.fullmatch(r"[\w.-]+", pattern):
+        raise WorkbenchError(f'"{pattern}" is neither a regex nor one of: {", ".join(published)}.')
     if pattern is None:
         raise WorkbenchError(
             f"{path} does not say how text is cut before merging, and a guess would give wrong "

@@ -104,7 +104,7 @@ def write_descriptions(
 
     for split, size in earlier.splits.items() if earlier else ():
         sizes[split] = size + sizes.get(split, Size())
-    layout = assembly.layout
+    layout, files = assembly.layout, sorted(filter(Path.is_file, folder.rglob("*")))
     manifest = Manifest(
         format=plan.options.format,
         records=sum(run.records for run in runs),
@@ -121,14 +121,13 @@ def write_descriptions(
         inputs=runs,
         review=review or (earlier.review if earlier else None),
         versions=versions_of(plan.tokenizer.libraries),
-        files={},
+        files={path.relative_to(folder).as_posix(): sha256_of(path) for path in files},
         probes=_probes(plan),
         arrow_schema=encode_schema(layout.schema),
     )
     (folder / "README.md").write_bytes(readme(manifest, plan, folder).encode())
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    hashes = {path.relative_to(folder).as_posix(): sha256_of(path) for path in files}
-    manifest.but(files=hashes).save(folder)
+    hashes = {**manifest.files, "README.md": sha256_of(folder / "README.md")}
+    manifest.but(files=dict(sorted(hashes.items()))).save(folder)
 
 
 def _this_run(plan: Plan, assembly: Assembly, inputs: Inputs, earlier: Manifest | None) -> Input:

@@ -21,7 +21,7 @@ from workbench.errors import UsageError, WorkbenchError
 from workbench.formats.base import Row, rows_of
 
 _TEXT_BYTES = 1 << 16
-_OF_CHAT = ("refused_", "messages_", "special_strings_", "answers_")
+_OF_CHAT = ("refused_", "messages_", "special_strings_", "answers_", "arguments_")
 OVERFLOWS = ("truncate", "drop", "split", "pack")
 
 

@@ -62,7 +62,7 @@ class Plan:
         self.tokenizer = tokenizer or self.entry.load()
         self.notices: list[str] = []
         self.chat = Chat(self.tokenizer, self.options.train_on) if config.data.chat else None
-        if self.chat and "strftime_now" in self.chat.source:  # so that the bundle can be made again
+        if self.chat and self.chat.asks_the_date:  # so that the bundle can be made again
             self.entry = self.entry.but(chat_date=self.chat.today.isoformat())
         self.kept = self._kept_fields()
         self._check_options()

@@ -1,8 +1,10 @@
 """A bundle opened for reading."""
 
 import operator
+import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,7 @@ from workbench.data.conversations import Conversation
 from workbench.errors import WorkbenchError, library_faults
 from workbench.formats import Format, format_named
 from workbench.formats.base import Row, rows_of
+from workbench.paths import MANIFEST_FILE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,8 +45,6 @@ class Rows:
 
     def batches(self, size: int) -> Iterator[dict[str, list[Any]]]:
         """`size` rows at a time, by column. The last batch may be smaller."""
-        from itertools import islice
-
         rows = iter(self)
         while batch := list(islice(rows, size)):
             yield {name: [row[name] for row in batch] for name in batch[0]}
@@ -64,6 +65,8 @@ class Bundle(Rows):
 
     def __init__(self, path: str | Path, split: str | None = None) -> None:
         path = allowed(path).resolve()
+        self._manifest_file = str(path / MANIFEST_FILE)
+        self._stamp: tuple[int, int] | None = None
         self.manifest = Manifest.load(path)
         self.splits = list(self.manifest.splits)
         self.split = self.splits[0] if split is None else split
@@ -80,14 +83,34 @@ class Bundle(Rows):
 
     def _all(self) -> Iterator[pa.RecordBatch]:
         count = 0
-        for batch in self._format.batches():
+        for batch in self._while_same(self._format.batches()):
             count += len(batch)
             yield batch
         if count != len(self):
             raise WorkbenchError(f"{self.path} has {count:,} rows of {len(self):,}. It is damaged.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Bundle, (self.path, self.split)
+        return Bundle, (self.path, self.split), {"manifest": self.manifest}
+
+    def _require_same(self) -> None:
+        """Files are opened as they are needed, and by then another export may stand there."""
+        with library_faults(f"{self.path} can't be read"):
+            found = os.stat(self._manifest_file)  # noqa: PTH116 (it is done for each row)
+        if (stamp := (found.st_ino, found.st_mtime_ns)) != self._stamp:
+            if Manifest.load(self.path).files != self.manifest.files:
+                raise WorkbenchError(
+                    f"{self.path} was replaced after it was opened. Open it again."
+                )
+            self._stamp = stamp
+
+    def _while_same(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        self._require_same()
+        for batch in batches:
+            self._require_same()
+            yield batch
+
+    def _rows(self, read: Callable[[], Iterable[pa.RecordBatch]]) -> Rows:
+        return Rows(lambda: self._while_same(read()), self.schema, self.path)
 
     def __repr__(self) -> str:
         return f"<Bundle {self.path} ({self.split}): {len(self):,} rows, {self.manifest.format}>"
@@ -101,12 +124,11 @@ class Bundle(Rows):
             start, stop, step = position.indices(len(self))
             if step != 1:
                 raise WorkbenchError("A slice of a bundle takes no step.")
-            return Rows(
-                lambda: self._format.between(start, max(start, stop)), self.schema, self.path
-            )
+            return self._rows(lambda: self._format.between(start, max(start, stop)))
         number = operator.index(position)
         if not -self._length <= number < self._length:
             raise IndexError(f"There is no row {number}: the split has {self._length:,}.")
+        self._require_same()
         return self._format.row(number % self._length)
 
     def query(self, *, min_length: int = 0, max_length: int | None = None, **equal: Any) -> Rows:
@@ -120,10 +142,11 @@ class Bundle(Rows):
             with library_faults(f'The column "{name}" holds {kind}, and {value!r} is not that'):
                 equal[name] = pa.scalar(value).cast(kind).as_py()
         lengths = range(min_length, 1 << 62 if max_length is None else max_length + 1)
-        return Rows(lambda: self._format.matching(lengths, equal), self.schema, self.path)
+        return self._rows(lambda: self._format.matching(lengths, equal))
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
+        self._require_same()
         tokenizer = load_tokenizer(self.path)
         tokenizer.name = self.manifest.tokenizer.name
         return tokenizer

@@ -1,13 +1,12 @@
 """A bundle's README: what it is, how to load it, and how to tokenize the same way when serving."""
 
-import re
 from pathlib import Path
 
+from workbench.bundle.card import dataset_card
 from workbench.bundle.manifest import Input, Manifest
 from workbench.bundle.plan import Plan
-from workbench.data import Preparation
+from workbench.bundle.serving import serving_code
 from workbench.render.markdown import code
-from workbench.tokens import WHITESPACE
 
 _WITH_CHAT = (
     "`encode(messages)` gives a conversation's ids. In the bundle, a special token that a message "
@@ -17,8 +16,11 @@ _APPENDED = " That gives the first source's records: add each further one with `
 _MISHAPS = {
     "skipped_rows": "bad rows skipped",
     "refused_conversations": "conversations skipped",
-    "messages_left_out_by_template": "messages or tool calls that the template leaves out",
+    "messages_left_out_by_template": (
+        "messages, reasoning or tool calls that the template leaves out"
+    ),
     "special_strings_in_messages": "special strings in messages, kept as text",
+    "arguments_quoted_twice": "tool calls with arguments in quotes (give them as objects)",
     "answers_cut_short": "last answers cut short",
     "answers_cut_off": "last answers cut off whole",
     "dropped_records": "records dropped for their length",
@@ -57,7 +59,7 @@ def readme(manifest: Manifest, plan: Plan, folder: Path) -> str:
         code(facts.markers[n]) if n >= 0 else "…" for n in (*facts.before, -1, *facts.after)
     )
     plain_text = f"`encode(text)` gives the ids of {code(plan.fields[0])}, before any cut."
-    return f"""{_dataset_card(manifest)}# Tokens by {code(facts.name)}
+    return f"""{dataset_card(manifest)}# Tokens by {code(facts.name)}
 
 {sources}- Format: {manifest.format}. Ids are {manifest.id_type}, below {facts.vocab_size:,}.
 - Columns: {", ".join(map(code, manifest.columns))}.
@@ -83,62 +85,6 @@ bundle = "."  # this folder
 
 ```python
 bundle = "."  # this folder
-{_serving_code(plan)}
+{serving_code(plan)}
 ```
 """
-
-
-def _dataset_card(manifest: Manifest) -> str:
-    """With this, `datasets.load_dataset(folder)` finds the splits and not the other files."""
-    patterns = {"parquet": "-*.parquet", "jsonl": ".jsonl"}
-    if manifest.format not in patterns:
-        return ""
-    files = (
-        f'  - {{split: "{s}", path: "{s}{patterns[manifest.format]}"}}\n' for s in manifest.splits
-    )
-    return f"---\nconfigs:\n- config_name: default\n  data_files:\n{''.join(files)}---\n"
-
-
-def _serving_code(plan: Plan) -> str:
-    content = plan.tokenizer.serving_code(plan.frames[0])
-    if plan.chat and "tokenizers" in plan.tokenizer.libraries:
-        return """from transformers import AutoTokenizer
-
-tokenizer = AutoTokenizer.from_pretrained(f"{bundle}/tokenizer")
-
-def encode(messages):
-    return tokenizer.apply_chat_template(messages, return_dict=False)"""
-    if content is None or plan.chat:
-        return (
-            "import workbench  # its library alone can't do what these options do\n\n"
-            "encode = workbench.open_bundle(bundle).encode"
-        )
-    imports, steps = _preparing(plan.dataset.selection.preparations[plan.fields[0]])
-    steps.append("ids = content_ids(text)")
-    before, after = map(list, plan.markers)
-    if before:
-        steps.append(f"ids = ids if ids[:1] == {before} else {before} + ids")
-    if after:
-        closed = f"ids[{len(before)}:][-1:] == {after}"
-        steps.append(f"ids = ids if {closed} else ids + {after}")
-    body = "".join(f"    {step}\n" for step in steps)
-    start = "".join(f"import {module}\n" for module in imports)
-    return (
-        f'folder = f"{{bundle}}/tokenizer"\n{start}{content}\n\ndef encode(text):\n{body}  '
-        "  return ids"
-    )
-
-
-def _preparing(preparation: Preparation) -> tuple[list[str], list[str]]:
-    steps = []
-    if preparation.normal_form:
-        steps.append(f'unicodedata.normalize("{preparation.normal_form}", text)')
-    steps += [f"regex.sub({old!r}, {new!r}, text)" for old, new in preparation.replace.items()]
-    if preparation.fold_whitespace:
-        steps.append(f'regex.sub({f"[{WHITESPACE}]+"!a}, " ", text).strip(" ")')
-    if preparation.lower:
-        steps.append("text.lower()")
-    if preparation.prefix or preparation.suffix:
-        steps.append(f"{preparation.prefix!r} + text + {preparation.suffix!r}")
-    modules = sorted({m[0] for step in steps if (m := re.match("unicodedata|regex", step))})
-    return modules, [f"text = {step}" for step in steps]

@@ -29,7 +29,7 @@ def split_of_each(plan: Plan, encoded: Encoded, records: Ints) -> dict[str, Mask
                     f'Record {records[index == number][0]} has "{name[:40]}" in '
                     f"{plan.split_field}, "
                     f"which can't name a split. There may be {MAX_SPLITS} names, of letters, "
-                    "digits and _, starting with a letter."
+                    "digits and _, starting with a letter, and not all."
                 )
             splits[name.lower()] = splits.get(name.lower(), False) | (index == number)
     drawn, edge = draws(records, plan.options.seed), 0.0

@@ -43,24 +43,25 @@ class ChatIds:
         return {
             "special_strings_in_messages": sum(len(one.literal) for one in self.rendered),
             "messages_left_out_by_template": sum(one.left_out for one in self.rendered),
+            "arguments_quoted_twice": sum(one.quoted_twice for one in self.rendered),
         }
 
 
 class Chat:
     def __init__(self, tokenizer: Tokenizer, train_on: str) -> None:
         assert isinstance(tokenizer, SubwordTokenizer)
-        tokens = tokenizer.chat_settings()
-        self.source = tokens.pop("chat_template")
-        if not self.source or not tokenizer.controls:
-            lacks = "special tokens to end a turn with" if self.source else "chat template"
+        sources = tokenizer.chat_templates()
+        if "default" not in sources or not tokenizer.controls:
+            lacks = "special tokens to end a turn with" if "default" in sources else "chat template"
             raise WorkbenchError(
                 f"{tokenizer.name} has no {lacks}. Choose an instruct model's tokenizer, or give "
                 "a template with --chat-template."
             )
+        self.asks_the_date = any("strftime_now" in source for source in sources.values())
         self.today = tokenizer.options.chat_date or date.today()
         from workbench.chat.template import Template  # Jinja is imported only for chat
 
-        template = Template(self.source, tokens, self.today)
+        template = Template(sources, tokenizer.named_tokens(), self.today)
         self._tokenizer = tokenizer
         self._renderer = Renderer(template, tokenizer.control_pattern, train_on == "last")
 
@@ -77,6 +78,7 @@ class Chat:
             for (n, _), (start, end) in zip(contents, spans, strict=True)
         ]
         facts = {"literal": len(rendered.literal), "left_out": rendered.left_out}
+        facts["quoted_twice"] = rendered.quoted_twice
         return encoding, {"turns": turns, "loss": loss, "answers": answers, **facts}
 
     def ids_of(self, conversation: Conversation) -> list[int]:

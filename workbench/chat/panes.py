@@ -27,6 +27,9 @@ def pane_of(
         notices.append(f"Special strings in messages, kept as text: {about['literal']:,}.")
     if about["left_out"]:
         notices.append(
-            f"Messages or tool calls that the template leaves out: {about['left_out']:,}."
+            "Messages, reasoning or tool calls that the template leaves out: "
+            f"{about['left_out']:,}."
         )
+    if about["quoted_twice"]:
+        notices.append("The template puts a tool call's arguments in quotes: give them as objects.")
     return Pane(entry.label, encoding, notices=[" ".join(notices)], extras=about)

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from workbench.chat.tools import functions_of, quoted_arguments, with_parsed_arguments
 from workbench.data.conversations import Conversation, is_learnt
 from workbench.data.fields import Row, as_json
-from workbench.errors import WorkbenchError
+from workbench.errors import RunawayError, WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.chat.template import Template
@@ -29,7 +30,8 @@ class Rendered:
     contents: dict[int, Span]  # by message, where it stands as it was written
     answers: list[Span]  # each turn that carries loss, to the end of its closing token
     literal: tuple[int, ...]  # where a message spells a special token
-    left_out: int  # messages and tool calls that the template does not render
+    left_out: int  # messages, reasoning and tool calls that the template does not render
+    quoted_twice: int  # tool calls whose arguments, JSON already, it encodes as JSON again
 
 
 class _Skeleton(NamedTuple):
@@ -37,19 +39,18 @@ class _Skeleton(NamedTuple):
     around those of another, that one needs no second rendering."""
 
     between: list[str]
-    is_trimmed: bool
 
     @classmethod
-    def around(cls, contents: dict[int, Span], text: str, is_trimmed: bool) -> "_Skeleton":
+    def around(cls, contents: dict[int, Span], text: str) -> "_Skeleton":
         edges = [0, *(edge for span in contents.values() for edge in span), len(text)]
-        return cls([text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)], is_trimmed)
+        return cls([text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)])
 
     def fitted(self, messages: list[Row], text: str) -> dict[int, Span] | None:
         parts, contents, end = [], {}, 0
         for number, (before, message) in enumerate(zip(self.between, messages, strict=False)):
-            if not (core := message["content"].strip()):
+            if not (said := message["content"]).strip():
                 return None
-            parts += [before, said := core if self.is_trimmed else message["content"]]
+            parts += [before, said]
             contents[number] = (end + len(before), end := end + len(before) + len(said))
         return contents if "".join(parts) + self.between[-1] == text else None
 
@@ -64,7 +65,8 @@ class Renderer:
     def render(self, conversation: Conversation) -> Rendered:
         messages, tools = conversation
         is_plain = not tools and all(len(message) == 2 for message in messages)
-        raw = conversation.text + ("" if is_plain else as_json(conversation[:]).decode())
+        messages = messages if is_plain else self._with_fitting_arguments(messages, tools)
+        raw = conversation.text + ("" if is_plain else as_json([messages, tools]).decode())
         if _OPEN in raw or _CLOSE in raw or _BREAK in raw:
             raise WorkbenchError("It has one of the noncharacters U+FDD0 to U+FDD2. Remove it.")
         has_literal = self.control.search(raw)
@@ -79,8 +81,20 @@ class Renderer:
         ]
         shows_calls = is_plain or self._shows_tool_calls(messages, tools, text)
         left_out = sum(_left_out(messages, contents, text, shows_calls))
-        rendered = Rendered(text, contents, answers, (), left_out)
+        twice = 0 if is_plain else sum(quoted in text for quoted in quoted_arguments(messages))
+        rendered = Rendered(text, contents, answers, (), left_out, twice)
         return _mended(rendered) if has_literal else rendered
+
+    def _with_fitting_arguments(self, messages: list[Row], tools: Any) -> list[Row]:
+        """As objects, if the template fails on them as JSON text."""
+        try:
+            if quoted_arguments(messages):
+                self.template.render(messages, tools)
+        except RunawayError:
+            raise
+        except WorkbenchError:
+            return list(map(with_parsed_arguments, messages))
+        return messages
 
     def _shows_tool_calls(self, messages: list[Row], tools: Any, text: str) -> bool:
         bare = [{k: v for k, v in message.items() if k != "tool_calls"} for message in messages]
@@ -109,8 +123,8 @@ class Renderer:
                 continue
             if "".join(parts[::2]) == text:
                 contents = dict(_spans(parts))
-                if list(contents) == list(range(len(messages))):
-                    self._skeletons[roles] = _Skeleton.around(contents, text, is_trimmed)
+                if not is_trimmed and list(contents) == list(range(len(messages))):
+                    self._skeletons[roles] = _Skeleton.around(contents, text)
                 return contents
         return {}
 
@@ -118,30 +132,57 @@ class Renderer:
         self, messages: list[Row], tools: Any, number: int, text: str, contents: dict[int, Span]
     ) -> Span:
         message = messages[number]
-        if number in contents and not (
-            message.get("tool_calls") or message.get("reasoning_content")
-        ):
-            start, end = contents[number]
-            following = min((s for s, _ in contents.values() if s >= end), default=len(text))
-            closing = self.control.search(text, end, following)
-            if closing and not text[end : closing.start()].strip():
-                return start, closing.end()
+        reasoning = str(message.get("reasoning_content", ""))
+        has_more = message.get("tool_calls") or (reasoning and _is_in(reasoning, text))
+        if number in contents and not has_more:
+            span = self._after_its_content(contents[number], contents, text)
         else:
-            before = self.template.render(messages[:number], tools, prompting=True)
-            through = self.template.render(messages[: number + 1], tools)
-            is_rendered = message["content"].strip()[-20:] in through[len(before) :]
-            if not (through.startswith(before) and text.startswith(through) and is_rendered):
-                raise WorkbenchError(
-                    f"The loss can't be placed exactly on message {number + 1}: the template "
-                    "renders it differently, or not at all, as the conversation goes on."
-                )
-            for closing in self.control.finditer(through, len(before)):
-                if not through[closing.end() :].strip():
-                    return len(before), closing.end()
-        raise WorkbenchError(
-            f"The template does not end message {number + 1}, the assistant's, with a special "
-            "token, so the model would never learn to stop. End that turn with {{ eos_token }}."
+            span = self._after_its_prompt(messages, tools, number, text)
+        if span is None:
+            raise WorkbenchError(
+                f"The template does not end message {number + 1}, the assistant's, with a special "
+                "token, so the model would never learn to stop. End that turn with {{ eos_token }}."
+            )
+        return span
+
+    def _after_its_content(self, own: Span, contents: dict[int, Span], text: str) -> Span | None:
+        start, end = own
+        following = min((s for s, _ in contents.values() if s >= end), default=len(text))
+        closing = self.control.search(text, end, following)
+        return (
+            (start, closing.end()) if closing and not text[end : closing.start()].strip() else None
         )
+
+    def _after_its_prompt(
+        self, messages: list[Row], tools: Any, number: int, text: str
+    ) -> Span | None:
+        before = self.template.render(messages[:number], tools, prompting=True)
+        through = self.template.render(messages[: number + 1], tools)
+        turn, said = through[len(before) :].rstrip(), messages[number]["content"]
+        if through.startswith(before) and text.startswith(before) and _is_in(said, turn):
+            closing = next(
+                (c[0] for c in self.control.finditer(turn) if c.end() == len(turn)), None
+            )
+            if closing is None:
+                return None
+            # While a turn is the last, some templates close it with another token, and some open
+            # it with more, such as a block for reasoning.
+            opened = before + turn.removesuffix(closing)
+            if text.startswith(opened) and (own := self.control.match(text, len(opened))):
+                return len(before), own.end()
+            shorter, found, _ = text[len(before) :].partition(closing)
+            if found and turn.endswith(shorter + closing) and _is_in(said, shorter):
+                return len(before), len(before) + len(shorter + closing)
+        raise WorkbenchError(
+            f"The loss can't be placed exactly on message {number + 1}: the template renders it "
+            "differently, or not at all, as the conversation goes on."
+        )
+
+
+def _is_in(said: str, text: str) -> bool:
+    """By its end, which a template may have escaped as JSON."""
+    end = said.strip()[-20:]
+    return end in text or as_json(end).decode()[1:-1] in text
 
 
 def _with_marks(message: Row, number: int, is_trimmed: bool) -> Row:
@@ -169,12 +210,11 @@ def _left_out(
 ) -> Iterator[bool]:
     for number, message in enumerate(messages):
         if number not in contents:
-            said = message["content"].strip()[-20:]
-            yield said not in text and as_json(said).decode()[1:-1] not in text
-        for call in message.get("tool_calls") or ():
-            function = call.get("function", call) if isinstance(call, dict) else {}
-            name = str(function.get("name", "")) if isinstance(function, dict) else ""
-            yield not shows_calls or name not in text
+            yield not _is_in(message["content"], text)
+        if "reasoning_content" in message:
+            yield not _is_in(str(message["reasoning_content"]), text)
+        for function in functions_of(message):
+            yield not shows_calls or str(function.get("name", "")) not in text
 
 
 def _mended(rendered: Rendered) -> Rendered:
@@ -191,4 +231,5 @@ def _mended(rendered: Rendered) -> Rendered:
         list(map(moved, rendered.answers)),
         tuple(at - 1 - earlier for earlier, at in zip(count(), breaks, strict=False)),
         rendered.left_out,
+        rendered.quoted_twice,
     )

@@ -58,7 +58,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 class Template:
-    def __init__(self, source: str, tokens: dict[str, str], today: date) -> None:
+    def __init__(self, sources: dict[str, str], tokens: dict[str, str], today: date) -> None:
+        """`sources` has "default", and may have "tool_use" for conversations with tools."""
         self._sandbox = sandbox = _Sandbox(
             trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, ext.loopcontrols]
         )
@@ -66,17 +67,19 @@ class Template:
         midnight = datetime(today.year, today.month, today.day)
         sandbox.globals |= {"raise_exception": _refuse, "strftime_now": midnight.strftime, **tokens}
         with library_faults("The chat template is not valid Jinja"):
-            self._compiled = sandbox.from_string(source)
+            self._compiled = {name: sandbox.from_string(text) for name, text in sources.items()}
         # Jinja would copy its chain of globals for each rendering, which takes longer than that.
-        self._globals = dict(self._compiled.globals) | {"documents": None}
+        self._globals = dict(sandbox.globals) | {"documents": None}
 
     def render(self, messages: list[Any], tools: Any = None, *, prompting: bool = False) -> str:
         """With `prompting`, it ends where the assistant is to speak."""
         values = {"messages": messages, "tools": tools, "add_generation_prompt": prompting}
+        has_own = tools is not None and "tool_use" in self._compiled
+        compiled = self._compiled["tool_use" if has_own else "default"]
         self._sandbox.clock.deadline = time.monotonic() + _SECONDS
         try:
-            context = self._compiled.new_context(self._globals | values, shared=True)
-            return "".join(self._compiled.root_render_func(context))
+            context = compiled.new_context(self._globals | values, shared=True)
+            return "".join(compiled.root_render_func(context))
         except TimeoutError as fault:
             raise RunawayError(f"{fault}. Look for a loop inside a loop.") from None
         except Exception as fault:

@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +57,7 @@ class Console:
         from workbench.data.fields import as_json
 
         assert self._file
-        self._file.with_name("result.new").write_bytes(as_json(comparison.data))
-        self._file.with_name("result.new").replace(self._file.with_name("result.json"))
+        _leave(self._file.with_name("result.json"), as_json(comparison.data))
 
     def notice(self, text: str) -> None:
         if text not in self._state["notices"]:
@@ -91,14 +91,24 @@ class Console:
         """Tell the app, if it started this command."""
         self._state |= state
         if self._file:
-            draft = self._file.with_suffix(".new")
-            draft.write_text(json.dumps(self._state))
-            draft.replace(self._file)
+            _leave(self._file, json.dumps(self._state).encode())
 
     def _clear(self) -> None:
         if self._shows_progress:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
             self._shows_progress = False
+
+
+def _leave(path: Path, content: bytes) -> None:
+    """Whole, for the app. Windows replaces no file while the app is reading it."""
+    draft = path.with_suffix(".new")
+    draft.write_bytes(content)
+    for _ in range(50):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(0.02)
+    draft.replace(path)
 
 
 def _safe(text: str) -> str:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from workbench.backends import SubwordTokenizer, Tokenizer
 from workbench.comparison.metrics import ratio
 
@@ -16,10 +14,10 @@ class Entries:
         self.ids: dict[str, int] = {}
         self.forms: set[bytes] = set()
         if isinstance(tokenizer, SubwordTokenizer) and tokenizer.vocab_size < _LARGEST:
-            table = tokenizer.table(np.arange(tokenizer.vocab_size))
-            self.ids = {piece: n for n, piece in enumerate(table.pieces.tolist()) if piece}
+            pieces = map(tokenizer.piece, range(tokenizer.vocab_size))
+            self.ids = {piece: n for n, piece in enumerate(pieces) if piece}
             self.forms = {
-                tokenizer.word_start(piece) + table.surfaces[n] for piece, n in self.ids.items()
+                tokenizer.word_start(piece) + tokenizer.surface(n) for piece, n in self.ids.items()
             }
 
 

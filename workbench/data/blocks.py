@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from workbench.data.arrow_types import plainly
 from workbench.data.fields import MISSING, Row, steps_of, value_at
 
 BLOCK_BYTES = 2 << 20
@@ -32,6 +33,10 @@ class Rows:
     bad: list[BadRow] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_arrow(cls, batch: pa.RecordBatch) -> "Rows":
+        return cls(plainly(batch), range(1, len(batch) + 1), len(batch))
 
     def __len__(self) -> int:
         return len(self.table)

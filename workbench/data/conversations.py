@@ -13,6 +13,7 @@ SHAPES = (
 )
 _LISTS = ("messages", "conversations", "conversation")
 _ANSWERS = {"instruction": ("output", "response"), "prompt": ("completion", "response")}
+_REASONING = ("reasoning_content", "thinking", "reasoning")  # templates read the first two
 _OWN_ROLES = ("system", "developer", "user", "assistant", "tool")
 _ROLES = {
     **{role: role for role in _OWN_ROLES},
@@ -32,7 +33,7 @@ class Conversation(NamedTuple):
 
 def conversation_field(row: Row) -> str | None:
     """The field by which a row shows itself to be a conversation."""
-    lists = (name for name in _LISTS if isinstance(_parsed(row.get(name)), list))
+    lists = (name for name in _LISTS if isinstance(parsed(row.get(name)), list))
     pairs = (name for name, answers in _ANSWERS.items() if name in row and row.keys() & answers)
     return next(lists, None) or next(pairs, None)
 
@@ -50,7 +51,7 @@ def conversations_of(rows: list[Row], field: str, faults: dict[int, str]) -> lis
 
 
 def _conversation(row: Row, field: str) -> Conversation:
-    turns = _pair(row, field) if field in _ANSWERS else _parsed(value_at(row, field))
+    turns = _pair(row, field) if field in _ANSWERS else parsed(value_at(row, field))
     if not isinstance(turns, list):
         raise ValueError(
             f'has no {"field" if turns is MISSING else "list of messages in"} "{field}"'
@@ -64,10 +65,10 @@ def _conversation(row: Row, field: str) -> Conversation:
             messages.insert(0, {"role": "system", "content": system})
         elif messages[0]["content"] != system:
             raise ValueError('has a "system" field and a system message that differ')
-    return Conversation(messages, _parsed(row.get("tools") or None))
+    return Conversation(messages, parsed(row.get("tools") or None))
 
 
-def _parsed(value: Any) -> Any:
+def parsed(value: Any) -> Any:
     """A CSV file keeps messages as JSON text, and a ShareGPT file its tools."""
     if isinstance(value, str):
         with suppress(orjson.JSONDecodeError):
@@ -116,4 +117,6 @@ def _message(turn: Any) -> Row:
         content = "".join(part["text"] for part in content)
     if not isinstance(content, str):
         raise ValueError(f"has a message from the {role} whose content is not all text")
+    if thoughts := [message[name] for name in _REASONING if name in message]:
+        message = {"thinking": thoughts[0], **message, "reasoning_content": thoughts[0]}
     return message | {"role": _ROLES[role.lower()], "content": content}

@@ -17,7 +17,7 @@ from workbench.errors import library_faults
 from workbench.tokens import Ints
 
 NULLS = "Null texts read as empty"
-_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
+_STRINGS = (pa.string(), pa.large_string())
 
 
 class Record(NamedTuple):

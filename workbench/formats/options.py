@@ -15,7 +15,8 @@ FORMATS = {
     "jsonl": "A line of JSON for each row",
     "docbin": "spaCy's DocBin",
 }
-SPLIT_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")  # it names files and tables
+# It names files and tables. `datasets` and SQLite each keep some names for themselves.
+SPLIT_NAME = re.compile(r"(?!all$|sqlite_)[a-z][a-z0-9_]{0,39}")
 
 
 class ExportOptions(Options):

@@ -1,6 +1,7 @@
 """One SQLite file that holds it all: a table for each split, the vocabulary and the config."""
 
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -127,8 +128,9 @@ class Sqlite(Format):
         """A connection can't cross a fork or a thread. A published store never changes in place."""
         key = os.getpid(), threading.get_ident()
         if key not in self._connections:
-            address = f"{(self.folder / FILE_NAME).resolve().as_uri()}?immutable=1"
-            self._connections[key] = sqlite3.connect(address, uri=True)
+            address = (self.folder / FILE_NAME).resolve().as_uri()
+            address = re.sub("^file://(?!/)", "file:////", address)  # a share on Windows
+            self._connections[key] = sqlite3.connect(f"{address}?immutable=1", uri=True)
         return self._connections[key]
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -9,28 +10,30 @@ import pyarrow.compute as pc
 
 from workbench.data.blocks import BLOCK_BYTES, Block, Rows, loaded
 from workbench.data.readers.file import File
+from workbench.errors import WorkbenchError
 from workbench.tokens import Ints
 
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def read(file: File) -> Iterator[Block]:
-    size = file.path.stat().st_size
-    with pa.input_stream(file.path, compression=file.compression) as stream:
-        is_file = stream.read(6) == b"ARROW1"
-    with pa.input_stream(file.path, compression=file.compression) as stream:
-        if is_file:
+    if file.compression:
+        raise WorkbenchError(f"{file.name} is Arrow in a compressed file. Unpack it first.")
+    for batch, share in _batches(file.path):
+        for rows in arrow_rows(batch, file.columns):
+            yield file.block("row", loaded(rows), share)
+
+
+def _batches(path: Path) -> Iterator[tuple[pa.RecordBatch, float]]:
+    with pa.OSFile(str(path)) as stream:
+        magic, _ = stream.read(6), stream.seek(0)
+        if magic == b"ARROW1":
             reader = pa.ipc.open_file(stream)
             count = reader.num_record_batches
-            batches = ((reader.get_batch(n), (n + 1) / count) for n in range(count))
-        else:
-            plain = not file.compression
-            batches = (
-                (b, stream.tell() / size if plain else 0) for b in pa.ipc.open_stream(stream)
-            )
-        for batch, share in batches:
-            for rows in arrow_rows(batch, file.columns):
-                yield file.block("row", loaded(rows), share)
+            yield from ((reader.get_batch(n), (n + 1) / count) for n in range(count))
+            return
+        while stream.tell() < stream.size():  # streams may be joined end to end
+            yield from ((b, stream.tell() / stream.size()) for b in pa.ipc.open_stream(stream))
 
 
 def arrow_rows(batch: pa.RecordBatch, columns: frozenset[str] | None) -> Iterator[Rows]:
@@ -41,10 +44,7 @@ def arrow_rows(batch: pa.RecordBatch, columns: frozenset[str] | None) -> Iterato
     _, starts = np.unique((sizes - 1) // BLOCK_BYTES, return_index=True)
     for start, end in pairwise([*starts.tolist(), len(batch)]):
         # A copy: a slice would pickle with all of its parent.
-        part = batch if len(starts) == 1 else pa.concat_batches([batch[start:end]])
-        arrays = [c.dictionary_decode() if _is_coded(c) else c for c in part.columns]
-        part = pa.record_batch(arrays, part.column_names) if arrays else part
-        yield Rows(part, range(1, len(part) + 1), len(part))
+        yield Rows.of_arrow(batch if len(starts) == 1 else pa.concat_batches([batch[start:end]]))
 
 
 def _row_sizes(batch: pa.RecordBatch) -> Ints:

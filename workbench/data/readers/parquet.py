@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from workbench.data.arrow_types import plain_schema
 from workbench.data.blocks import BLOCK_BYTES, MAX_RECORD_BYTES, TOO_LONG, Block, Rows, loaded
 from workbench.data.readers.arrow import arrow_rows
 from workbench.data.readers.file import File
@@ -47,7 +48,9 @@ def read(file: File) -> Iterator[Block]:
 
 def _open(path: Path, **settings: Any) -> pq.ParquetFile:
     # Without these, a whole row group is held in memory, and one may be gigabytes.
-    return pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False, **settings)
+    return pq.ParquetFile(
+        path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True, **settings
+    )
 
 
 def _refuse_if_huge(chunks: list[pq.ColumnChunkMetaData], count: int, row: str) -> None:
@@ -89,4 +92,5 @@ def _runs_of_groups(metadata: pq.FileMetaData) -> Iterator[tuple[list[int], int,
 def _load(path: Path, groups: list[int], columns: list[str]) -> Rows:
     with _open(path) as parquet:
         table = parquet.read_row_groups(groups, columns, use_threads=False)
-    return Rows(pa.concat_batches(table.to_batches()), range(1, len(table) + 1), len(table))
+    batches = table.cast(plain_schema(table.schema)).to_batches()  # dictionaries may not join
+    return Rows.of_arrow(pa.concat_batches(batches))

@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from workbench.confinement import is_confined
 from workbench.data.blocks import Block, loaded
@@ -28,9 +30,7 @@ class HubDataset(Source):
             f"{options.source} can't be opened",
             "Name a subset with --table. For a gated dataset, sign in with `hf auth login`.",
         ):
-            self._streams = datasets.load_dataset(
-                name, options.table, revision=revision or None, streaming=True
-            )
+            self._streams = _streams(datasets, name, options.table, revision or None)
         present = [str(split) for split in self._streams]
         self.choose_splits(present, usual_split(present))
 
@@ -43,3 +43,16 @@ class HubDataset(Source):
                         for rows in arrow_rows(batch, columns):
                             yield Block(origin, "row", None, loaded(rows), {SPLIT: split}, is_first)
                             is_first = False
+
+
+def _streams(datasets: Any, name: str, subset: str | None, revision: str | None) -> Any:
+    load = partial(datasets.load_dataset, name, subset, revision=revision, streaming=True)
+    streams = load()
+    first = next(iter(streams.values()))
+    if first.info.builder_name != "csv":
+        return streams
+    # pandas would read "NA" as missing and "007" as 7.
+    names: dict[str, Any] = next(iter(first), {})
+    texts = datasets.Features({column: datasets.Value("string") for column in names})
+    declared = datasets.load_dataset_builder(name, subset, revision=revision).info.features
+    return load(features=declared or texts, keep_default_na=False, na_values=[""])

@@ -1,0 +1,90 @@
+"""From JSON text to rows, with every value as it was written."""
+
+import json
+import re
+from typing import Any
+
+import numpy as np
+import orjson
+
+from workbench.data.blocks import BadRow, Rows
+from workbench.data.fields import Row
+from workbench.data.readers.file import NOT_UTF8, is_utf8
+
+REPLACED = "Lone surrogates, which have no UTF-8 form, replaced by U+FFFD"
+_NOT_A_RECORD = "is neither a JSON object nor a string"
+ESCAPES = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})")
+
+
+def parse_lines(content: bytes) -> Rows:
+    lines = content.splitlines()
+    try:
+        table = list(map(_loads if _has_long_digits(content) else orjson.loads, lines))
+        if set(map(type, table)) == {dict}:
+            return Rows(table, range(1, len(lines) + 1), len(lines))
+    except (orjson.JSONDecodeError, RecursionError):
+        pass
+    table, places = [], list[int]()
+    rows = Rows(table, places, len(lines))
+    for number, line in enumerate(lines, 1):
+        # Files that were joined end to end keep each one's byte-order mark.
+        if line := line.removeprefix(b"\xef\xbb\xbf").strip():
+            if isinstance(row := parse_row(line, rows), str):
+                rows.bad.append(BadRow(number, row))
+            else:
+                table.append(row)
+                places.append(number)
+    return rows
+
+
+def _has_long_digits(content: bytes) -> bool:
+    """Whether it has 19 digits in a row, many times as fast as a regex."""
+    run = np.frombuffer(content, np.uint8) - np.uint8(ord("0")) < 10
+    for shift in (1, 2, 4, 8, 3):
+        run = run[shift:] & run[:-shift]
+    return bool(run.any())
+
+
+def _loads(line: bytes) -> Any:
+    """orjson rounds an integer of more than 64 bits to a float."""
+    value = orjson.loads(line)
+    return json.loads(line) if _has_huge_float(value) else value
+
+
+def _has_huge_float(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_huge_float, value.values() if isinstance(value, dict) else value))
+    return type(value) is float and abs(value) >= 2**63
+
+
+def parse_row(line: bytes, rows: Rows) -> Row | str:
+    """The row, or why there is none."""
+    try:
+        return as_row(_loads(line))
+    except (orjson.JSONDecodeError, RecursionError):
+        line, halves = without_halves(line)
+    if not is_utf8(text := line.decode(errors="surrogateescape")):
+        return NOT_UTF8
+    try:
+        value = json.loads(text)  # it also takes the NaN that Python writes
+    except json.JSONDecodeError as invalid:
+        line_of_many = f"line {invalid.lineno}, " if "\n" in text.strip() else ""
+        fault = invalid.msg.removesuffix(" at")
+        return f"is not valid JSON: {fault} at {line_of_many}column {invalid.colno}"
+    except (RecursionError, ValueError):
+        return "is nested too deeply, or has too long a number"
+    rows.repairs[REPLACED] += halves
+    return as_row(value)
+
+
+def as_row(value: Any) -> Row | str:
+    if isinstance(value, str):
+        return {"text": value}
+    return value if isinstance(value, dict) else _NOT_A_RECORD
+
+
+def without_halves(content: bytes) -> tuple[bytes, int]:
+    halves = sum(map(bool, ESCAPES.findall(content)))
+    if halves:
+        content = ESCAPES.sub(lambda escape: b"\\ufffd" if escape[1] else escape[0], content)
+    return content, halves
