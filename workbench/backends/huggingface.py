@@ -17,7 +17,7 @@ from workbench.backends.huggingface_pipeline import Pipeline, build
 from workbench.backends.huggingface_stand_ins import StandIns
 from workbench.backends.subword import AcceleratedOptions, SubwordTokenizer, flatten
 from workbench.confinement import allowed
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, library_faults
 from workbench.tokens.trace import Trace
 
 # A model's class in transformers knows these, so its files often leave them out.
@@ -52,7 +52,8 @@ class HuggingFace(SubwordTokenizer):
         path = self._find(argument)
         self._settings = files.read_settings(path.parent)
         self._definition = files.read_definition(path, self._settings, options.lower)
-        self._tokenizer = Tokenizer.from_str(self._definition)
+        with library_faults(f"{path} is not valid JSON, or not a whole tokenizer"):
+            self._tokenizer = Tokenizer.from_str(self._definition)
         if self._switch_off_saved_settings() | self._add_listed_tokens() | self._add_tokens():
             self._definition = self._tokenizer.to_str()
         self._tokenizer.encode_special_tokens = not options.parse_special
