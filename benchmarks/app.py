@@ -143,10 +143,8 @@ def _other_pages(tab: Tab) -> Rows:
         ("Export", "The first row", ""),
         ("Compare", "The baseline", "2 s"),
     ):
-        link, result = (
-            tab.page.get_by_test_id("stTopNavLink").filter(has_text=page).first,
-            tab.page.get_by_text(text).first,
-        )
+        link = tab.page.get_by_test_id("stTopNavLink").filter(has_text=page).first
+        result = tab.page.get_by_text(text).first
         took = _seconds(lambda link=link, result=result: (link.click(), result.wait_for()))
         yield _row(f"{page}: first results on 100 MB", f"{took:.1f} s", target)
     tab.click("Cancel")

@@ -66,10 +66,8 @@ def _tokenizers_1() -> Path:
 
 def subwords() -> Rows:
     source, gpt2, mapped = corpus.documents(100), f"hf:{MODELS['GPT-2']}", "`datasets.map`"
-    usual, to_bin = (
-        peer("datasets_map", source, definition("GPT-2"), OUT),
-        export(source, gpt2, "--format", "bin"),
-    )
+    usual = peer("datasets_map", source, definition("GPT-2"), OUT)
+    to_bin = export(source, gpt2, "--format", "bin")
     yield row("100 MB, GPT-2, `bin`", to_bin, mapped, usual, 10)
     fastest = peer("datasets_map", source, definition("GPT-2"), OUT, python=_tokenizers_1())
     yield row("the same", to_bin, f"{mapped} on tokenizers 1.0", fastest, 3)

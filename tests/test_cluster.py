@@ -69,9 +69,7 @@ def test_a_comparison_equals_the_local_one(cluster, source, cli):
 def test_a_scheduler_that_goes_away(source, tmp_path):
     with LocalCluster(n_workers=1, processes=False, protocol="tcp", **ON_LOOPBACK) as own:
         job = Export(workbench.Config.of(source, ["bytes"]), tmp_path / "out")
-        job.workers, job.on_progress = (
-            Workers(scheduler=own.scheduler_address),
-            lambda _: own.close(),
-        )
+        job.workers = Workers(scheduler=own.scheduler_address)
+        job.on_progress = lambda _: own.close()
         with pytest.raises(WorkbenchError, match="was lost"):
             job.run()

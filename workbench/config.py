@@ -12,16 +12,13 @@ from pydantic import Field, model_validator
 
 from workbench.backends import TokenizerConfig
 from workbench.confinement import allowed
-from workbench.data import DataOptions
+from workbench.data import DataOptions, Preparation
+from workbench.data.options import EVERY_FIELD
 from workbench.data.sources import is_path
 from workbench.errors import UsageError, WorkbenchError, did_you_mean, library_faults
 from workbench.formats import ExportOptions
 from workbench.options import Options
-from workbench.paths import (
-    CONFIG_FILE,
-    absolute,
-    relative_if_inside,
-)
+from workbench.paths import CONFIG_FILE, absolute, relative_if_inside
 
 FORMAT_VERSION = 1
 MAX_TOKENIZERS = 16
@@ -145,10 +142,17 @@ class Config(Options):
         for name, part in parts.items():
             own = {key: options.pop(key) for key in list(options) if key in type(part).model_fields}
             parts[name] = part.parse({**part.model_dump(), **own}, name)
+        if changes := {k: options.pop(k) for k in list(options) if k in Preparation.model_fields}:
+            each = {EVERY_FIELD: Preparation(), **parts["data"].prepare}
+            prepare = {field: how.but(**changes) for field, how in each.items()}
+            parts["data"] = parts["data"].but(prepare=prepare)
         if options:
             known = [key for part in parts.values() for key in type(part).model_fields]
             unknown = next(iter(options))
-            raise UsageError(f'There is no option "{unknown}".{did_you_mean(unknown, known)}')
+            raise UsageError(
+                f'There is no option "{unknown}".{did_you_mean(unknown, known)} A '
+                f'tokenizer\'s own go with its SPEC, as in {{"spec": "tfds", "min_count": 2}}.'
+            )
         named = {tokenizer.label: tokenizer for tokenizer in config.tokenizers}
         entries = [_entry(tokenizer, named) for tokenizer in tokenizers]
         if entries and parts["export"].tokenizer not in [entry.label for entry in entries]:

@@ -3,17 +3,19 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from workbench.errors import WorkbenchError, import_extra, library_faults
 from workbench.lean import run_lean
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Submit = Callable[..., "Future[Any]"]
 _MAX_THREADS = 4  # beyond that, the part of each shard that holds the GIL is the bottleneck
 
 
@@ -40,10 +42,10 @@ class Workers:
             yield from map(function, chain(first, remaining))
             return
         pending: deque[Future[Result]] = deque()
-        with self._executor(releases_gil) as (executor, width):
+        with self._executor(releases_gil) as (submit, width):
             try:
                 for item in chain(first, remaining):
-                    pending.append(executor.submit(function, item))
+                    pending.append(submit(function, item))
                     if len(pending) > width + width // 2 + ahead:
                         yield pending.popleft().result()
                 while pending:
@@ -54,7 +56,7 @@ class Workers:
                 ) from broken
 
     @contextmanager
-    def _executor(self, releases_gil: bool) -> Iterator[tuple[Executor, int]]:
+    def _executor(self, releases_gil: bool) -> Iterator[tuple[Submit, int]]:
         if self.scheduler:
             with _on_cluster(self.scheduler) as cluster:
                 yield cluster
@@ -62,7 +64,7 @@ class Workers:
         if releases_gil and (count := self.count or os.cpu_count() or 1) <= _MAX_THREADS:
             threads = ThreadPoolExecutor(count)
             try:
-                yield threads, count
+                yield threads.submit, count
             finally:
                 threads.shutdown(cancel_futures=True)
             return
@@ -74,7 +76,7 @@ class Workers:
             count, env=one_thread, initializer=_follow, initargs=(os.getpid(),)
         )
         try:
-            yield processes, count
+            yield processes.submit, count
         finally:
             processes.shutdown(kill_workers=True)
 
@@ -99,15 +101,16 @@ def _follow(parent: int) -> None:
 
 
 @contextmanager
-def _on_cluster(address: str) -> Iterator[tuple[Executor, int]]:
+def _on_cluster(address: str) -> Iterator[tuple[Submit, int]]:
     distributed = import_extra("distributed", "cluster", "--scheduler")
     with library_faults(f"No Dask scheduler with workers answers at {address}"):
         client = distributed.Client(address, timeout=10, set_as_default=False)
         client.wait_for_workers(1, timeout=60)
     with client:
         try:
-            yield client.get_executor(pure=False), 2 * sum(client.nthreads().values())
-        except CancelledError:
+            # Not its executor, whose futures wait for ever once the scheduler is gone.
+            yield partial(client.submit, pure=False), 2 * sum(client.nthreads().values())
+        except (CancelledError, distributed.client.ClosedClientError):
             raise WorkbenchError(f"The scheduler at {address} was lost. Run it again.") from None
         except distributed.KilledWorker as killed:
             raise WorkbenchError(f"One shard killed every worker that tried it: {killed}") from None

@@ -21,7 +21,7 @@ def quietly(progress: Progress) -> None:
 def describe(now: Progress, earlier: Progress, seconds: float) -> str:
     """The stage, how far it is, and from the change since `earlier` its rate and the time left."""
     parts = [now.stage + ("" if now.share is None else f" {now.share:.0%}")]
-    parts += [f"{now.records:,} records"] if now.records else []
+    parts += [counted(now.records, "record")] if now.records else []
     if seconds > 0.5 and now.text_bytes > earlier.text_bytes:
         parts.append(f"{size((now.text_bytes - earlier.text_bytes) / seconds)}/s")
     if seconds > 0.5 and now.share and now.share > (earlier.share or 0):
@@ -29,6 +29,10 @@ def describe(now: Progress, earlier: Progress, seconds: float) -> str:
             f"{duration(seconds * (1 - now.share) / (now.share - (earlier.share or 0)))} left"
         )
     return ", ".join(parts)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def size(count: float) -> str:

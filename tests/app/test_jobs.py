@@ -1,5 +1,6 @@
 """What people come to do, from start to end in the browser."""
 
+import re
 import sqlite3
 
 import pyarrow.parquet as pq
@@ -40,6 +41,8 @@ def test_open_inspect_export_and_the_same_without_the_browser(tab, workspace, cl
         read_jsonl(shared("text/wikinews.jsonl"))[0]["article"][:30]
     )
     tab.click("Verify every record").sees("All 122 records encode to what is stored")
+    tab.choose("Bundle", str(tmp_path / "0"))
+    expect(tab.page.get_by_text("have their hashes")).to_have_count(0)
 
 
 def test_an_upload_in_another_encoding_and_a_sample(tab, tmp_path):
@@ -92,6 +95,8 @@ def test_job_3_one_file_appended_to_and_queried(tab, workspace):
         "SELECT count(*) FROM train WHERE length <= 50"
     )
     assert short == len(list(workbench.open_bundle(workspace / "store").query(max_length=50))) >= 39
+    tab.click("Browse the bundle").unfold("Find rows by length").enter("At most", "50")
+    tab.sees(re.compile(f"^{short} rows$"))
 
 
 def test_from_a_failed_check_to_the_lost_bytes(tab):
@@ -152,9 +157,9 @@ def test_job_4_two_people_take_a_review_to_a_verified_bundle(new_tab, workspace,
     )
     first.go("Review").click("Resolve").sees("Open notes (0)").click("Examples", "tab")
     expect(first.page.locator(".pane")).to_have_count(4)
-    first.click("Decision", "tab").enter("Reasons", "The only lossless one").click(
-        "Record the decision"
-    )
+    first.click("Decision", "tab").page.get_by_test_id("stRadio").get_by_text(GPT2).click()
+    first.settle().enter("Reasons", "The only lossless one")
+    first.click("Verdicts", "tab").click("Decision", "tab").click("Record the decision")
     second.sees(f"Decided on {GPT2} by First").click("Decision", "tab").click(
         "Export this decision"
     ).sees("languages (train): 900 rows")
@@ -179,6 +184,8 @@ def test_job_5_train_and_compare_on_unseen_text(tab):
     tab.enter("Vocab size", "2000").click("Train").sees("Trained tokenizers/bpe-2000").settle()
     tab.click("Compare on the held-out records").sees("bpe-2000 needs")
     assert "held_out.jsonl" in tab.page.url
+    tab.go("Export").sees("only the records that were held out").click("Go back to")
+    assert "held_out.jsonl" not in tab.page.url
 
 
 def test_job_6_the_loss_mask_and_its_export(tab, workspace):

@@ -215,3 +215,11 @@ def test_an_added_token_that_the_reference_numbers_otherwise_than_its_file(tmp_p
     (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
     ids = load_tokenizer(tmp_path).encode_batch(["a<tool>", *["plain words " * 999] * 30])
     assert rows_of(ids)[0] == [64, 50257]
+
+
+def test_many_small_batches_add_up_to_starting_the_engine():
+    tokenizer, engines = load_tokenizer(GPT2), []
+    for _ in range(3):
+        tokenizer.encode_batch(["plain words " * 10_000])
+        engines.append(tokenizer.engine)
+    assert engines == ["tokenizers", "tokenizers", "splintr-rs"]

@@ -173,7 +173,7 @@ def test_a_wrong_name_or_option(spec, options, message):
     ("name", "content", "message"),
     [
         ("tokenizer.json", '{"model": {', "not valid JSON"),
-        ("tokenizer.json", '{"model": {}}', "can't be loaded"),
+        ("tokenizer.json", '{"model": {}}', "not a whole tokenizer"),
         ("tokenizer.json", '{"version": "2.0", "model": {}}', "tokenizers 1.0 writes"),
         ("other.json", '{"a": "b"}', "neither"),
         ("vocab.json", '{"a": 0}', "merges.txt"),

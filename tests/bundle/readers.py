@@ -32,11 +32,9 @@ def with_megatron(folder):
     root = (
         Path(next(iter(importlib.util.find_spec("megatron").submodule_search_locations))) / "core"
     )
-    torch, core, datasets = (
-        MagicMock(),
-        ModuleType("megatron.core"),
-        ModuleType("megatron.core.datasets"),
-    )
+    torch = MagicMock()
+    core = ModuleType("megatron.core")
+    datasets = ModuleType("megatron.core.datasets")
     torch.utils.data.Dataset = object
     core.__path__, datasets.__path__ = [str(root)], [str(root / "datasets")]
     stand_ins = {

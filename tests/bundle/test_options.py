@@ -245,7 +245,7 @@ def test_a_record_that_a_tokenizer_fails_on_is_named(export):
         ({"splits": {"test": 1}}, "below 1"),
         ({"eos_token": "<nope>"}, "has no token"),
         ({"fromat": "bin"}, "Did you mean format"),
-        ({"append": True}, "can't be appended to"),
+        ({"append": True}, "There is no store at"),
     ],
 )
 def test_options_that_can_not_work(export, options, message, tmp_path):
@@ -288,7 +288,7 @@ def test_what_append_refuses(export):
         (["b"], {"spec": GPT2, "added_tokens": ["zz9"]}, {}, "another tokenizer"),
         (["b"], GPT2, {"add": "eos"}, "add = None"),
         (["b"], GPT2, {"prepare": {"*": {"lower": True}}}, "preparation"),
-        ([{"text": "b", "label": 1}], GPT2, {}, "kept fields"),
+        ([{"text": "b", "label": 1}], GPT2, {"keep": "label"}, "kept fields"),
         (["a"], GPT2, {}, "is in it already"),
     ]:
         with pytest.raises(WorkbenchError, match=message):
@@ -359,3 +359,33 @@ def test_a_borrowed_tokenizer_and_an_empty_split_are_told(cli, tmp_path):
     told = " ".join(cli("export", "sample:posts", *borrowing).err.split())
     assert "not its preparation" in told
     assert "No record was drawn for dev" in told
+
+
+def test_what_is_said_beforehand_does_not_take_a_common_word_for_a_rare_one(cli, tmp_path):
+    rows = [{"text": f"w{n % 20_000}"} for n in range(40_000)]
+    source = write_jsonl(tmp_path / "in.jsonl", rows)
+    result = cli("export", source, "-t", "whitespace", "--min-count", 2, "-o", tmp_path / "out")
+    assert "unknown" not in result.err + result.out
+
+
+def test_an_append_carries_the_fields_that_the_store_does(cli, tmp_path):
+    plain = write_jsonl(tmp_path / "plain.jsonl", [{"text": "a"}])
+    labelled = write_jsonl(tmp_path / "labelled.jsonl", [{"text": "b", "label": 1}])
+    for store, first, second, status, said in [
+        ("one", plain, labelled, 0, "does not carry label"),
+        ("two", labelled, plain, 1, 'carries "label", which'),
+    ]:
+        cli("export", first, "-t", "bytes", "--format", "sqlite", "-o", tmp_path / store)
+        again = cli(
+            "export", second, "-t", "bytes", "--append", "-o", tmp_path / store, status=status
+        )
+        assert said in again.err
+
+
+@pytest.mark.parametrize("kind", ["parquet", "sqlite"])
+def test_a_query_on_lists_of_labels_and_preparation_by_keyword(kind, tmp_path):
+    rows = [{"text": "A", "labels": labels} for labels in (["x"], [], ["y", "x"], ["y"])]
+    source = write_jsonl(tmp_path / "in.jsonl", rows)
+    bundle = workbench.export(source, "bytes", tmp_path / "out", format=kind, lower=True)
+    found = [(row["record"], bundle.decode(row["input_ids"])) for row in bundle.query(labels="x")]
+    assert found == [(0, "a"), (2, "a")]

@@ -42,12 +42,8 @@ def splintr_for(splintr: Any, text: str, pipeline: Pipeline, parse_special: bool
     )
     if (kind, *parts) not in _SHOWN_TO_MATCH or not all(map(_is_usual, pipeline.pre_tokenizers)):
         return None
-    if kind == "BPE" and any(
-        map(
-            model.get,
-            ["byte_fallback", "continuing_subword_prefix", "end_of_word_suffix", "unk_token"],
-        )
-    ):
+    unusual = ["byte_fallback", "continuing_subword_prefix", "end_of_word_suffix", "unk_token"]
+    if kind == "BPE" and any(map(model.get, unusual)):
         return None
 
     # splintr matches every added token that it is given, so special ones stay text by its not

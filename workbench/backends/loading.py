@@ -16,10 +16,7 @@ from workbench.backends.word import WordTokenizer
 from workbench.confinement import allowed
 from workbench.errors import library_faults
 from workbench.options import Options
-from workbench.paths import (
-    CONFIG_FILE,
-    is_bundle,
-)
+from workbench.paths import CONFIG_FILE, is_bundle
 
 
 class TokenizerConfig(Options):

@@ -21,7 +21,7 @@ from workbench.tokens.placement import place
 from workbench.tokens.trace import Trace
 
 SPACE_MARKER = "\u2581"
-_WORTH_ACCELERATING = 1 << 18  # bytes in a batch; loading and checking the engine takes 0.2 s
+_WORTH_ACCELERATING = 1 << 18  # bytes, or five for each id: loading the engine takes that long
 
 
 class IdTable(NamedTuple):
@@ -49,6 +49,7 @@ class SubwordTokenizer(Tokenizer):
     """A subclass gives the library's ids and what each id spells; spans follow from those."""
 
     controls: Mapping[str, int] = {}  # the special tokens, by their spelling
+    _bytes_so_far = 0  # through the bulk door
 
     @abstractmethod
     def ids_of(self, texts: list[str]) -> list[Any]:
@@ -99,10 +100,8 @@ class SubwordTokenizer(Tokenizer):
         table = self._table
         for token_id in np.unique(ids[(table.sizes < 0).take(ids)]).tolist():
             table.surfaces[token_id] = surface = self.surface(token_id)
-            table.pieces[token_id], table.kinds[token_id] = (
-                self.piece(token_id),
-                self._kind(token_id, surface),
-            )
+            table.pieces[token_id] = self.piece(token_id)
+            table.kinds[token_id] = self._kind(token_id, surface)
             table.sizes[token_id] = len(surface)  # last, since another thread may be looking
         return table
 
@@ -117,8 +116,8 @@ class SubwordTokenizer(Tokenizer):
         )
 
     def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:
-        size = len(text_bytes(texts)[0])
-        is_worth_it = size >= _WORTH_ACCELERATING or "_accelerator" in vars(self)
+        self._bytes_so_far += len(text_bytes(texts)[0])
+        is_worth_it = self._bytes_so_far >= max(_WORTH_ACCELERATING, 5 * self.vocab_size)
         if is_worth_it and self._can_accelerate(frame) and (accelerator := self._accelerator):
             if ids := accelerator.encode(texts):
                 return ids

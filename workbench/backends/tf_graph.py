@@ -114,7 +114,6 @@ def _class_of(pattern: str, by_regex: bool = False) -> str:
 
     matches = np.zeros(sys.maxunicode + 1, bool)
     everything = "".join(map(chr, range(len(matches))))
-    matches[
-        [match.start() for match in (regex if by_regex else re).finditer(pattern, everything)]
-    ] = True
+    found = (regex if by_regex else re).finditer(pattern, everything)
+    matches[[match.start() for match in found]] = True
     return "".join(rf"\x{{{low:x}}}-\x{{{high - 1:x}}}" for low, high in runs(matches).tolist())

@@ -111,12 +111,8 @@ class WordTokenizer(Tokenizer):
     @cached_property
     def dropped_everywhere(self) -> Mask | None:
         """The characters that it loses, where that does not depend on what stands beside them."""
-        if (
-            self._reshapes
-            or self.options.lower
-            or self.reserved
-            or (kept := self.letters()) is None
-        ):
+        kept = self.letters()
+        if kept is None or self._reshapes or self.options.lower or self.reserved:
             return None
         return ~(kept | IS_WHITESPACE | self.keeps_whitespace)
 

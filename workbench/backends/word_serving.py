@@ -29,16 +29,14 @@ def word_serving_code(tokenizer: Any) -> str | None:
     else:
         whole += steps
     indent = "\n    "
-    cut = f"\ndef cut(text):\n    {indent.join(steps)}\n    return tokens\n" * bool(
-        tokenizer.reserved
-    )
+    cut = f"\ndef cut(text):\n    {indent.join(steps)}\n    return tokens\n"
     return f"""import json
 import re
 
 {words}
 vocabulary = json.load(open(f"{{folder}}/vocabulary.json", encoding="utf-8"))
 id_of = {{word: n for n, word in enumerate(vocabulary["words"])}}
-{cut}
+{cut if tokenizer.reserved else ""}
 def content_ids(text):
     {indent.join(whole)}
     ids = (id_of.get(token, vocabulary["unknown_id"]) for token in tokens)

@@ -3,6 +3,7 @@
 The store is appended to in a copy, which replaces it whole, so it is never seen half changed.
 """
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -18,19 +19,21 @@ from workbench.config import Config
 from workbench.data import Dataset
 from workbench.errors import WorkbenchError
 from workbench.formats.base import RECORD
-from workbench.paths import (
-    TOKENIZER_FOLDER,
-)
+from workbench.paths import CONFIG_FILE, TOKENIZER_FOLDER
 
 
 def continuing(config: Config, earlier: Manifest) -> Config:
-    """The format and the text fields are the store's, unless others are asked for."""
+    """The format and the fields are the store's, unless others are asked for."""
     stored = {"format": earlier.format, "compress": earlier.options.compress}
     data, fields = config.data, list(earlier.preparations)
-    if not (data.fields or data.chat):
-        dataset = Dataset(data)
-        if set(fields) <= set(dataset.paths) or dataset.fields != ["text"]:
-            data = data.but(fields=fields)
+    dataset = Dataset(data)
+    is_open = not (data.fields or data.chat)
+    if is_open and (set(fields) <= set(dataset.paths) or dataset.fields != ["text"]):
+        data = data.but(fields=fields)
+    if data.keep is None:
+        data = data.but(keep=earlier.inputs[0].data.get("keep", []))
+        if lacking := [name for name in data.keep or () if not dataset.has(name)]:
+            raise WorkbenchError(f'The store carries "{lacking[0]}", which {data.source} lacks.')
     return config.but(data=data, export=config.export.but(**stored | config.export.chosen()))
 
 
@@ -47,38 +50,46 @@ def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
             f"it was made with another tokenizer or other options ({earlier.tokenizer.name}). "
             f"To use its own, give -t {store}."
         )
-    theirs = {**earlier.options.model_dump(), "preparation": list(earlier.preparations.values())}
+    theirs = {
+        **earlier.options.model_dump(),
+        "preparation": [how.chosen() for how in earlier.preparations.values()],
+    }
     ours = {
         **plan.options.model_dump(),
-        "preparation": list(plan.dataset.selection.preparations.values()),
+        "preparation": [how.chosen() for how in plan.dataset.selection.preparations.values()],
     }
-    theirs["columns"], ours["columns"] = (
-        list(earlier.id_columns),
-        [names.ids for names in plan.columns],
-    )
+    theirs["columns"] = list(earlier.id_columns)
+    ours["columns"] = [names.ids for names in plan.columns]
     theirs["kept fields"] = [field.name for field in kept_fields(earlier).fields]
     ours["kept fields"] = list(plan.kept.values())
     for option, value in theirs.items():
         if ours[option] != value:
-            raise refuse(f"it was made with {option} = {value}, not {ours[option]}.")
+            raise refuse(
+                f"it was made with {option} = {value}, not {ours[option]}. Its {CONFIG_FILE} "
+                "has all its options."
+            )
 
     source = plan.config.data
-    for run in earlier.inputs:
-        stored = {digest: name for name, digest in run.files.items()}
-        same_part = run.data.get("table") == source.table
-        if repeated := [
-            name for name, digest in inputs.hashes().items() if digest in stored and same_part
-        ]:
-            raise refuse(f"{repeated[0]} is in it already.")
-        if (
-            not run.files
-            and same_part
-            and (run.data["source"], run.data.get("split")) == (source.source, source.split)
-        ):
-            raise refuse(f"{source.source} is in it already.")
+    for run in (run for run in earlier.inputs if run.data.get("table") == source.table):
+        stored = set(run.files.values())
+        repeated = [name for name, digest in inputs.hashes().items() if digest in stored]
+        is_same_stream = (run.data["source"], run.data.get("split")) == (
+            source.source,
+            source.split,
+        )
+        if repeated or (is_same_stream and not run.files):
+            raise refuse(
+                f"{repeated[0] if repeated else source.source} is in it already, whole or in part."
+            )
     for name, digest in earlier.files.items():
         if name != "README.md" and sha256_of(store / name) != digest:
             raise refuse(f"{name} was changed or damaged after it was written.")
+
+
+def copy_store(earlier: Manifest, store: Path, draft: Path) -> None:
+    for name in earlier.files:
+        if name.endswith(".sqlite"):
+            shutil.copyfile(store / name, draft / name)
 
 
 def kept_fields(earlier: Manifest) -> Kept:

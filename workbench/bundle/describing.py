@@ -23,11 +23,7 @@ from workbench.bundle.readme import readme
 from workbench.config import Config
 from workbench.errors import WorkbenchError
 from workbench.formats import Format
-from workbench.paths import (
-    CONFIG_FILE,
-    TOKENIZER_FOLDER,
-    relative_if_inside,
-)
+from workbench.paths import CONFIG_FILE, TOKENIZER_FOLDER, relative_if_inside
 
 # Encoded again by `verify`: they show a library that has drifted.
 PROBES = (

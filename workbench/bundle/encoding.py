@@ -47,5 +47,4 @@ def encode_all(
         if staged.where:
             staged.first_record = first_record + start
             yield staged
-    if not ledger.kept:
-        raise WorkbenchError(f"None of the {ledger.records:,} records passes the filters.")
+    ledger.require_some()

@@ -1,6 +1,5 @@
 """The export, from a config to a published bundle."""
 
-import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -29,12 +28,8 @@ from workbench.confinement import allowed
 from workbench.errors import UsageError, WorkbenchError
 from workbench.execution import Workers
 from workbench.formats import Format
-from workbench.paths import (
-    CONFIG_FILE,
-    MANIFEST_FILE,
-    TOKENIZER_FOLDER,
-)
-from workbench.progress import OnProgress, Progress, quietly
+from workbench.paths import CONFIG_FILE, MANIFEST_FILE, TOKENIZER_FOLDER
+from workbench.progress import OnProgress, Progress, counted, quietly
 
 
 @dataclass
@@ -107,12 +102,14 @@ class Export:
         plan = Plan(config)
         plan.notices += notices
         if self.append and not plan.format.can_append:
-            raise UsageError(
-                f"A {plan.options.format} bundle can't be appended to. Use --format sqlite."
-            )
+            why = f"A {plan.options.format} bundle can't be appended to"
+            why = why if earlier else f"There is no store at {self.target} to append to"
+            raise UsageError(f"{why}. Make one with --format sqlite.")
         with closing(Inputs(plan, staging.target)) as inputs:
             if earlier:
                 appending.check(plan, inputs, earlier, staging.target)
+                if left := [name for name in plan.dataset.label_fields if name not in plan.kept]:
+                    self.on_notice(f"The store does not carry {left[0]}, so it is left out.")
             elif lender := plan.lending_bundle:
                 self.on_notice(
                     f"Only the tokenizer is taken from {lender}, not its preparation or special "
@@ -146,7 +143,7 @@ class Export:
         if cost := expected.overflows.get(str(plan.options.overflow)):
             figures = ", ".join(f"{count:,} {what}" for what, count in cost.items())
             self.on_notice(
-                f"To {plan.options.overflow} the first {expected.records:,} records "
+                f"To {plan.options.overflow} the first {counted(expected.records, 'record')} "
                 f"gives {figures}."
             )
 
@@ -159,9 +156,8 @@ class Export:
         entry = plan.entry if is_word else plan.entry.but(**tokenizer.save(folder))
         encoder = encoder_for(plan, entry, staging.shards)
         first_record = sum(run.records_read for run in earlier.inputs) if earlier else 0
-        with closing(
-            encode_all(plan, encoder, self.workers, self.on_progress, first_record)
-        ) as stream:
+        stream = encode_all(plan, encoder, self.workers, self.on_progress, first_record)
+        with closing(stream):
             # Unless something has to be settled over all records, writing keeps pace with encoding.
             shards: Iterable[Staged] = stream
             if isinstance(tokenizer, WordTokenizer):
@@ -173,15 +169,10 @@ class Export:
                 entry = plan.entry.but(**tokenizer.save(folder))
             shards = list(shards) if is_word or plan.kept else shards
             if earlier:
-                for name in earlier.files:
-                    if name.endswith(".sqlite"):
-                        shutil.copyfile(staging.target / name, staging.draft / name)
-            kept = (
-                appending.kept_fields(earlier)
-                if earlier
-                else Kept.of(list(plan.kept.values()), shards)
-            )
-            assembly = Assembly(plan, kept, layout=earlier.layout if earlier else None)
+                appending.copy_store(earlier, staging.target, staging.draft)
+                assembly = Assembly(plan, appending.kept_fields(earlier), layout=earlier.layout)
+            else:
+                assembly = Assembly(plan, Kept.of(list(plan.kept.values()), shards))
             writers, sizes = self._write(plan, assembly, shards, staging.draft)
         for notice in [*plan.dataset.ledger.notices(listed=1000), *assembly.refused]:
             self.on_notice(notice)
@@ -204,15 +195,11 @@ class Export:
                 writers[split].write(rows)
                 tokens = sum(len(rows[name].flatten()) for name in assembly.layout.id_columns)
                 sizes[split] = sizes.get(split, Size()) + Size(rows=len(rows), tokens=tokens)
+        if not writers and (length := plan.options.max_length):
+            how = plan.options.overflow
+            raise WorkbenchError(f"No row is left at a max_length of {length} with {how}.")
         if not writers:
-            raise WorkbenchError(
-                (
-                    f"No row is left at a max_length of {plan.options.max_length} with "
-                    f"{plan.options.overflow}."
-                )
-                if plan.options.max_length
-                else f"No row is left. {assembly.refused[0]}"
-            )
+            raise WorkbenchError(f"No row is left. {assembly.refused[0]}")
         return list(writers.values()), sizes
 
     def _reported(self, shards: Iterable[Staged]) -> Iterator[Staged]:

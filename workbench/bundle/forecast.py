@@ -9,16 +9,17 @@ from pathlib import Path
 import pyarrow as pa
 
 from workbench.backends import WordTokenizer
+from workbench.backends.vocabulary import Vocabulary
 from workbench.bundle.assembly import Assembly
 from workbench.bundle.encoding import encoder_for
 from workbench.bundle.kept import Kept
 from workbench.bundle.plan import Plan
 from workbench.bundle.readme import mishaps
-from workbench.bundle.splits import count_train_words
 from workbench.bundle.staged import Staged
 from workbench.comparison.losses import Losses, describe_losses
 from workbench.errors import UsageError, WorkbenchError
 from workbench.formats.base import Row, rows_of
+from workbench.progress import counted
 
 _TEXT_BYTES = 1 << 16
 _OF_CHAT = ("refused_", "messages_", "special_strings_", "answers_", "arguments_")
@@ -35,13 +36,14 @@ class Forecast:
     losses: Losses
     markers: tuple[list[str], list[str]]
     first_row: Row | None
-    first_pieces: list[str]
+    first_pieces: dict[str, list[str]]  # by column of ids
+    has_true_ids: bool  # not where a vocabulary is still to be fitted
     overflows: dict[str, dict[str, int]]  # the counts that each way to max_length gives
     notices: list[str]
     chat_mishaps: list[str]
 
     def warnings(self) -> list[str]:
-        scope = "" if self.scale == 1 else f"In the first {self.records:,} records: "
+        scope = "" if self.scale == 1 else f"In the first {counted(self.records, 'record')}: "
         return [
             f"{scope}{sentence}" for sentence in [*describe_losses(self.losses), *self.chat_mishaps]
         ]
@@ -59,9 +61,11 @@ def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
     staged = encoder.in_memory(first)
     if staged.failure:
         raise WorkbenchError(f"Record {staged.failure[0]}: {staged.failure[1]}")
-    if plan.fits_vocabulary and isinstance(plan.tokenizer, WordTokenizer):
-        counts = count_train_words(plan, [staged], required=False)
-        plan.tokenizer.vocabulary = plan.tokenizer.number(counts)
+    notices = [*plan.notices, *plan.tokenizer.notices]
+    if plan.fits_vocabulary and isinstance(tokenizer := plan.tokenizer, WordTokenizer):
+        tokenizer.vocabulary = _of_every_word(tokenizer, staged, len(plan.fields))
+        if tokenizer.is_capped or tokenizer.options.min_count > 1:
+            notices.append("Words beyond the vocabulary's limits are counted when it is fitted.")
     assembly = Assembly(plan, kept := Kept.of(list(plan.kept.values()), [staged]))
     none = pa.RecordBatch.from_pylist([], assembly.layout.schema)
     rows = pa.concat_batches([none, *(batch for _, batch in assembly.rows([staged]))])
@@ -78,11 +82,23 @@ def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
         losses=assembly.losses,
         markers=(list(map(piece, before)), list(map(piece, after))),
         first_row=first_row,
-        first_pieces=list(map(piece, first_row["input_ids"].tolist())) if first_row else [],
+        first_pieces={
+            name: list(map(piece, first_row[name].tolist()))
+            for name in assembly.layout.id_columns
+            if first_row
+        },
+        has_true_ids=not plan.fits_vocabulary,
         overflows=_overflows(plan, kept, staged) if plan.options.max_length else {},
-        notices=[*plan.notices, *plan.tokenizer.notices],
+        notices=notices,
         chat_mishaps=mishaps({k: n for k, n in assembly.counts.items() if k.startswith(_OF_CHAT)}),
     )
+
+
+def _of_every_word(tokenizer: WordTokenizer, staged: Staged, fields: int) -> Vocabulary:
+    """Which words are rare, and which id each gets, depends on all the data."""
+    found = [staged.load().cut(number).pieces for number in range(fields)]
+    words = pa.concat_arrays([pa.array(tokenizer.reserved, pa.large_string()), *found])
+    return Vocabulary.of(words.unique(), first_id=2, unknown_id=1)
 
 
 def _stored_size(plan: Plan, assembly: Assembly, rows: pa.RecordBatch) -> int:

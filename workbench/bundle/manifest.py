@@ -18,9 +18,7 @@ from workbench.data import DataOptions, Preparation
 from workbench.errors import WorkbenchError, library_faults
 from workbench.formats import ExportOptions, Layout
 from workbench.options import Options
-from workbench.paths import (
-    MANIFEST_FILE,
-)
+from workbench.paths import MANIFEST_FILE
 
 FORMAT_VERSION = 1
 

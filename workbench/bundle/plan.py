@@ -13,9 +13,7 @@ from workbench.errors import QuestionError, UsageError
 from workbench.formats import ExportOptions, format_named
 from workbench.formats.base import INPUT_IDS, LABELS, RECORD
 from workbench.markers import MarkerChoice, Markers
-from workbench.paths import (
-    absolute,
-)
+from workbench.paths import absolute
 
 _MEGATRON_NARROW_LIMIT = 65_500  # Megatron's own threshold for uint16
 
@@ -50,11 +48,8 @@ class Plan:
         self.format = format_named(config.export.format)
         self.options: ExportOptions = config.export.but(**self.format.implied, tokenizer=None)
         if config.data.chat:
-            if (
-                self.options.add not in (None, "none")
-                or self.options.eos_token
-                or self.options.bos_token
-            ):
+            asked = config.export
+            if asked.add not in (None, "none") or asked.eos_token or asked.bos_token:
                 raise UsageError("A chat template places all special tokens itself. Add no others.")
             self.options = self.options.but(add="none")
         self.dataset = Dataset(config.data)
@@ -170,9 +165,8 @@ class Plan:
         spelled = [tokens[0] for tokens in found if tokens]
         if len(spelled) >= max(5, len(found) / 10):
             raise QuestionError(
-                f"{len(spelled):,} of the first {len(found):,} records spell a special "
-                "token such as "
-                f"{spelled[0]}. Say what those are with --special-strings tokens or "
+                f"{len(spelled):,} of the first {len(found):,} records spell a special token such "
+                f"as {spelled[0]}. Say what those are with --special-strings tokens or "
                 "--special-strings text.",
                 "parse_special",
             )

@@ -132,13 +132,17 @@ class Bundle(Rows):
         return self._format.row(number % self._length)
 
     def query(self, *, min_length: int = 0, max_length: int | None = None, **equal: Any) -> Rows:
-        """The rows whose input_ids have such a length, and whose columns have those values."""
+        """The rows whose input_ids have such a length, and whose columns have those values.
+
+        A column of lists has a value if one of its items does.
+        """
         for name, value in equal.items():
             if name not in self.schema.names:
                 raise WorkbenchError(
                     f'There is no column "{name}". They are: {", ".join(self.schema.names)}.'
                 )
             kind = self.schema.field(name).type
+            kind = kind.value_type if pa.types.is_list(kind) else kind
             with library_faults(f'The column "{name}" holds {kind}, and {value!r} is not that'):
                 equal[name] = pa.scalar(value).cast(kind).as_py()
         lengths = range(min_length, 1 << 62 if max_length is None else max_length + 1)

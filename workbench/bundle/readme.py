@@ -45,6 +45,13 @@ def summary(run: Input) -> str:
     return "; ".join([f"{run.records:,} of {whole} records", *mishaps(run.counts)])
 
 
+def _decided(manifest: Manifest) -> str:
+    if not (review := manifest.review):
+        return ""
+    who, why = (code(review["decision"][part]) for part in ("author", "reasons"))
+    return f"- Decided in the review {code(review['name'])} by {who}: {why}.\n"
+
+
 def readme(manifest: Manifest, plan: Plan, folder: Path) -> str:
     facts = manifest.tokenizer
     first = plan.format(folder, next(iter(manifest.splits)), manifest.layout, plan.options)
@@ -52,6 +59,7 @@ def readme(manifest: Manifest, plan: Plan, folder: Path) -> str:
         f"- From {code(Path(run.data['source']).name)}: {summary(run)}.\n"
         for run in manifest.inputs
     )
+    sources += _decided(manifest)
     splits = "".join(
         f"| {name} | {s.rows:,} | {s.tokens:,} |\n" for name, s in manifest.splits.items()
     )

@@ -13,8 +13,8 @@ from workbench.backends import Ids
 from workbench.backends.cut import Cut
 from workbench.comparison.findings import Finding
 from workbench.comparison.losses import Losses
+from workbench.data.batch import Receipt
 from workbench.data.columns import from_lists
-from workbench.data.selection import Receipt
 from workbench.errors import WorkbenchError
 
 
@@ -80,8 +80,7 @@ class Staged:
         encoded = Encoded.load(self.where) if isinstance(self.where, Path) else self.where
         if encoded is None:
             raise WorkbenchError(
-                f"The staged shard {self.where} is gone or damaged. On a cluster, the "
-                "output folder "
-                "must be on a file system that all workers share."
+                f"The staged shard {self.where} is gone or damaged. On a cluster, the output "
+                "folder must be on a file system that all workers share."
             )
         return encoded

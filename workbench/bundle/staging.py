@@ -10,10 +10,7 @@ from typing import Any
 
 from workbench.bundle.manifest import Manifest
 from workbench.errors import WorkbenchError
-from workbench.paths import (
-    MANIFEST_FILE,
-    TOKENIZER_FOLDER,
-)
+from workbench.paths import MANIFEST_FILE, TOKENIZER_FOLDER
 
 _WORTH_KEEPING = 4  # staged shards; after a refusal with fewer, nothing is left behind
 

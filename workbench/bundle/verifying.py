@@ -67,10 +67,9 @@ def _files(folder: Path, manifest: Manifest, on_progress: OnProgress) -> Iterato
             yield f"{name} is missing."
         elif sha256_of(folder / name) != digest:
             yield f"{name} was changed or damaged after it was written."
+    like_data = tuple(f"{split}-" for split in manifest.splits)
     for path in sorted(folder.iterdir()):  # a pattern such as train-*.parquet would pick it up
-        if path.name not in manifest.files and path.name.startswith(
-            tuple(f"{s}-" for s in manifest.splits)
-        ):
+        if path.name not in manifest.files and path.name.startswith(like_data):
             yield f"{path.name} is named like the bundle's data, and is not part of it."
 
 
@@ -100,9 +99,8 @@ def _every_record(
     stored = {split: _Stored(Bundle(folder, split)) for split in manifest.splits}
     for number, run in enumerate(manifest.inputs):
         plan = _plan(folder, run, data[number] if number < len(data) else None)
-        if [sha256_of(path) for path in plan.dataset.source.files.values()] != list(
-            run.files.values()
-        ):
+        hashes = list(map(sha256_of, plan.dataset.source.files.values()))
+        if hashes != list(run.files.values()):
             yield f"{plan.config.data.source} is not the input that the bundle was made from."
             return
         assembly = Assembly(plan, kept_fields(manifest), layout=manifest.layout)

@@ -136,7 +136,7 @@ def _export(parser: ArgumentParser) -> None:
         "--keep",
         action="append",
         metavar="FIELD",
-        help="carry a field along; by default label or labels",
+        help="carry a field along; by default label or labels, and '' for none",
     )
     add("--max-length", type=int, metavar="N")
     add(

@@ -10,7 +10,6 @@ from workbench.backends import TokenizerConfig
 from workbench.cli.console import Console
 from workbench.config import Config
 from workbench.data import DataOptions, Dataset, Preparation
-from workbench.data.options import EVERY_FIELD
 from workbench.errors import UsageError, WorkbenchError, did_you_mean, library_faults
 from workbench.options import Options
 
@@ -37,10 +36,7 @@ def config_of(
     config = load_config(call.config)
     data = given(call, DataOptions)
     options |= {"train_on": call.train_on} if getattr(call, "train_on", None) else {}
-    if changes := given(call, Preparation):
-        changes |= {"replace": dict(call.replace)} if call.replace else {}
-        own = {EVERY_FIELD: Preparation(), **config.data.prepare}
-        data["prepare"] = {field: preparation.but(**changes) for field, preparation in own.items()}
+    options |= given(call, Preparation) | ({"replace": dict(call.replace)} if call.replace else {})
     try:
         config = Config.of(config, getattr(call, "specs", []), **data, **options)
     except WorkbenchError as wrong:

@@ -10,6 +10,7 @@ from workbench.cli.configuring import config_of, given
 from workbench.cli.console import Console
 from workbench.execution import Workers
 from workbench.formats import ExportOptions
+from workbench.progress import counted
 
 
 def run(call: Namespace, console: Console) -> int:
@@ -27,5 +28,7 @@ def carry_out(job: Export, call: Namespace, console: Console) -> int:
     manifest = job.run().manifest
     console.say(f"Exported {summary(manifest.inputs[-1])}.")
     for split, size in manifest.splits.items():
-        console.say(f"{job.target} ({split}): {size.rows:,} rows, {size.tokens:,} tokens")
+        console.say(
+            f"{job.target} ({split}): {counted(size.rows, 'row')}, {counted(size.tokens, 'token')}"
+        )
     return 0

@@ -16,6 +16,7 @@ from workbench.config import Config
 from workbench.data import Dataset, Preparation
 from workbench.data.options import EVERY_FIELD
 from workbench.errors import UsageError, WorkbenchError
+from workbench.progress import counted
 from workbench.render.colours import colour_of
 from workbench.render.payload import Pane
 from workbench.render.visible import printable
@@ -107,7 +108,7 @@ def _drawn(title: str, panes: list[Pane], with_ids: bool) -> Iterator[Any]:
         yield Rule(Text(printable(title)), align="left", style="dim")
     for position, pane in enumerate(panes):
         assert pane.encoding is not None
-        count = f"  {len(pane.encoding):,} token{'s' * (len(pane.encoding) != 1)}"
+        count = f"  {counted(len(pane.encoding), 'token')}"
         yield Text.assemble(
             (printable(pane.name), "bold"), ("  ".join([count, *pane.notices]), "dim")
         )

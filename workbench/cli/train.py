@@ -11,9 +11,8 @@ from workbench.comparison.running import Compare
 from workbench.config import MAX_TOKENIZERS, Config
 from workbench.data import Dataset
 from workbench.errors import UsageError, WorkbenchError
-from workbench.paths import (
-    absolute,
-)
+from workbench.paths import absolute
+from workbench.progress import counted
 
 
 def run(call: Namespace, console: Console) -> int:
@@ -25,17 +24,17 @@ def run(call: Namespace, console: Console) -> int:
     rivals = [entry for entry in config.tokenizers if entry.label != call.output]
     del rivals[MAX_TOKENIZERS - 1 :]
     for rival in rivals:
-        rival.checked_options()  # now, not after the training
+        rival.load()  # now, not after the training
     trained = train(Dataset(config.data), options, Path(call.output), console.progress)
     console.notices(trained.notices)
     if trained.vocab_size != options.vocab_size:
         console.notice(
-            f"This data gives {trained.vocab_size:,} tokens, not the "
+            f"This data gives {counted(trained.vocab_size, 'token')}, not the "
             f"{options.vocab_size:,} asked for."
         )
     console.say(
-        f"Trained {call.output}: {trained.vocab_size:,} tokens, from "
-        f"{trained.trained_on:,} records."
+        f"Trained {call.output}: {counted(trained.vocab_size, 'token')}, from "
+        f"{counted(trained.trained_on, 'record')}."
     )
 
     own = TokenizerConfig(spec=absolute(call.output), name=call.output)

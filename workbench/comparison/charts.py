@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.comparison.result import Comparison, flat, marked_name
 from workbench.comparison.tables import shown, title
+from workbench.tokens.spans import bounds_of
 
 MOST_SLICES = 60
 _KIND_COLOURS = [
@@ -47,11 +48,8 @@ def headline(comparison: Comparison) -> Any:
     baseline = comparison.tokenizers[0]["tokens"]
     rows: list[dict[str, Any]] = []
     for own in comparison.tokenizers:
-        low, high = (
-            (baseline * (1 + edge) for edge in own["interval"])
-            if own["interval"]
-            else (own["tokens"],) * 2
-        )
+        interval = [baseline * (1 + edge) for edge in own["interval"] or ()]
+        low, high = interval or (own["tokens"], own["tokens"])
         label = shown("change", own["change"]) if rows else "baseline"
         rows.append(
             {
@@ -80,19 +78,11 @@ def lengths(comparison: Comparison) -> Any:
     rows = []
     for own in comparison.tokenizers:
         _, sizes, counts = map(np.array, own["histograms"]["lengths"])
+        if not len(sizes):
+            continue
         order = np.argsort(sizes)
-        edges: Any = (
-            np.unique(
-                np.geomspace(
-                    max(1, sizes.min(initial=1 << 40) - 1), sizes.max(initial=1), 120
-                ).round()
-            )
-            if len(sizes)
-            else []
-        )
-        within = np.concatenate([[0], np.cumsum(counts[order])])[
-            np.searchsorted(sizes[order], edges, "right")
-        ]
+        edges = np.unique(np.geomspace(max(1, sizes.min() - 1), max(1, sizes.max()), 120).round())
+        within = bounds_of(counts[order])[np.searchsorted(sizes[order], edges, "right")]
         rows += [
             {"tokenizer": marked_name(own), "length": e, "fit": n / counts.sum()}
             for e, n in zip(edges, within, strict=True)

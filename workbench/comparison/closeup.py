@@ -1,28 +1,26 @@
 """What takes each token's span, so on a large corpus is found on a sample: round trips,
 boundaries and words."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
-from typing import NamedTuple
+from itertools import combinations, compress
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from workbench.backends import Frame, Tokenizer, WordTokenizer
+from workbench.backends import Frame, Tokenizer
 from workbench.backends.cut import distinct
 from workbench.comparison.findings import Finding
+from workbench.comparison.round_trips import round_trip_cause
 from workbench.comparison.tally import Counts, Tally
 from workbench.data.columns import row_sums
-from workbench.tokens import WHITESPACE, Encoding, Kind, kind_of
+from workbench.tokens import Encoding, Kind
 from workbench.tokens.alignment import boundaries, solid_bytes
-from workbench.tokens.spans import bounds_of, runs
+from workbench.tokens.spans import Ints, Mask, bounds_of, runs
 
-REAL_LOSS = "real loss"
-_MOST_RECORDS, _MOST_WORDS, _LONGEST_WORD = 300, 200_000, 80
-_NO_WHITESPACE = str.maketrans("", "", WHITESPACE)
+_MOST_RECORDS, _MOST_WORDS, _LONGEST_WORD, _COSTLIEST = 300, 200_000, 80, 200
 
 
 class Text(NamedTuple):
@@ -67,92 +65,104 @@ class CloseUp:
             self.splits = {word: self.splits[word] for word in self.places}
 
 
-def look_closely(texts: Sequence[Text], tokenizers: Sequence[Tokenizer]) -> CloseUp:
-    """The texts are laid end to end, a line each, so that all else is done once and in columns."""
-    labels, index = distinct(pa.array([text.label for text in texts], pa.large_string()))
-    slices, numbers = index.astype(np.int64), np.array([text.number for text in texts])
-    content = "".join(f"{text.text}\n" for text in texts)
-    is_solid, data = solid_bytes(content), content.encode()
-    offsets = bounds_of(np.array([len(text.text.encode()) + 1 for text in texts]))
-    solid_before, words = bounds_of(is_solid.astype(np.int64)), runs(is_solid)
-    places = solid_before[offsets]  # of each text's boundaries; the one at its start is no choice
-    slice_of_word = slices[np.searchsorted(offsets, words[:, 0], "right") - 1]
+class _Sheet:
+    """The texts laid end to end, a line each, so that all else is done once and in columns."""
 
-    result = CloseUp(Tally(labels))
-    counts = result.tally.counts
-    counts |= {"texts": Counts.of(slices, 0), "words": Counts.of(slice_of_word, 0)}
-    cuts, in_words, lengths, lost, spans = [], [], [], [], []
-    for position, tokenizer in enumerate(tokenizers):
-        encodings = [tokenizer.encode(text.text, frame=text.frame) for text in texts]
-        lengths.append([len(encoding) for encoding in encodings])
-        lost.append(list(map(_lost_bytes, encodings)))
-        shift = np.repeat(offsets[:-1], lengths[-1])
+    def __init__(self, texts: Sequence[Text]) -> None:
+        self.texts, self.numbers = texts, np.array([text.number for text in texts])
+        self.labels, index = distinct(pa.array([text.label for text in texts], pa.large_string()))
+        self.slices = index.astype(np.int64)
+        content = "".join(f"{text.text}\n" for text in texts)
+        self.data, is_solid = content.encode(), solid_bytes(content)
+        self.offsets = bounds_of(np.array([len(text.text.encode()) + 1 for text in texts]))
+        self.solid_before, self.words = bounds_of(is_solid.astype(np.int64)), runs(is_solid)
+        self.text_of_word = np.searchsorted(self.offsets, self.words[:, 0], "right") - 1
+
+    def by_text(self, cuts: Mask) -> Ints:
+        return row_sums(cuts[:-1], self.solid_before[self.offsets])
+
+    def by_word(self, amounts: "Mask | int") -> Counts:
+        return Counts.of(self.slices[self.text_of_word], 0, amounts)
+
+
+class _Laid:
+    """One tokenizer's tokens on the sheet."""
+
+    def __init__(self, sheet: _Sheet, tokenizer: Tokenizer) -> None:
+        encodings = [tokenizer.encode(text.text, frame=text.frame) for text in sheet.texts]
+        self.lengths, self.lost = list(map(len, encodings)), list(map(_lost_bytes, encodings))
+        self.round_trips = [round_trip_cause(tokenizer, encoding) for encoding in encodings]
+        shift, solid_before = np.repeat(sheet.offsets[:-1], self.lengths), sheet.solid_before
         starts = np.concatenate([encoding.starts for encoding in encodings]) + shift
         ends = np.concatenate([encoding.ends for encoding in encodings]) + shift
-        cuts.append(boundaries(starts, ends, solid_before))
-        cuts[-1][places] = False
+        self.cuts = boundaries(starts, ends, solid_before)
+        self.cuts[solid_before[sheet.offsets]] = False  # the one at a text's start is no choice
+
         has_ink = solid_before[ends] > solid_before[starts]
-        starts, ends = starts[has_ink], ends[has_ink]
-        first, last = (
-            np.searchsorted(ends, words[:, 0], "right"),
-            np.searchsorted(starts, words[:, 1]),
+        self._sheet, self._spans = sheet, np.stack([starts, ends], axis=1)[has_ink]
+        self._first = np.searchsorted(ends[has_ink], sheet.words[:, 0], "right")
+        self.in_words = np.maximum(
+            np.searchsorted(starts[has_ink], sheet.words[:, 1]) - self._first, 0
         )
-        in_words.append(np.maximum(last - first, 0))
-        spans.append((starts, ends, first, last))
-        counts[f"continued {position}"] = Counts.of(slice_of_word, 0, in_words[-1] > 1)
-        causes = [_round_trip(tokenizer, encoding) for encoding in encodings]
-        for cause in set(causes) - {None}:
-            is_so = np.array([own == cause for own in causes], np.int64)
-            finding = Finding.of(is_so, numbers, Counter({str(cause): int(is_so.sum())}))
-            result.tally.findings[f"round trip {position} {cause}"] = finding
-    for one, other in combinations(range(len(tokenizers)), 2):
-        for name, combine in (("both", np.logical_and), ("either", np.logical_or)):
-            amounts = row_sums(combine(cuts[one], cuts[other])[:-1], places)
-            counts[f"{name} {one} {other}"] = Counts.of(slices, 0, amounts)
 
-    by_any, by_all = (row_sums(combine(cuts, axis=0)[:-1], places) for combine in (np.any, np.all))
-    disagreement = ((by_any - by_all) / np.maximum(by_any, 1)).tolist()
-    facts = zip(
-        texts,
-        disagreement,
-        np.transpose(lengths).tolist(),
-        np.transpose(lost).tolist(),
-        strict=True,
-    )
-    result.records = _worst(
-        [RecordFacts(t.number, t.label, t.text[:120], *rest) for t, *rest in facts]
-    )
+    def split(self, word: int) -> list[str]:
+        start, end = self._sheet.words[word]
+        spans = self._spans[self._first[word] :][: self.in_words[word]].clip(start, end)
+        return [self._sheet.data[a:b].decode(errors="backslashreplace") for a, b in spans.tolist()]
 
-    spelled = pa.array([data[start:end] for start, end in words.tolist()], pa.large_string())
-    names, which = distinct(spelled)
-    amounts = np.array([np.bincount(which, own, len(names)) for own in (None, *in_words)], np.int64)
-    result.words = {
-        n: own for n, own in zip(names, amounts.T.tolist(), strict=True) if len(n) <= _LONGEST_WORD
-    }
-    is_short = np.array([len(name) <= _LONGEST_WORD for name in names], bool)
-    extra = (amounts[2:] - amounts[1]) * is_short
-    costliest = {
-        int(n) for own in extra for n in [*np.argsort(own)[:200], *np.argsort(own)[-200:]] if own[n]
-    }
-    first_seen = np.unique(which, return_index=True)[1]
-    for word in sorted(costliest):
-        at = first_seen[word]
-        (start, end), text = words[at].tolist(), np.searchsorted(offsets, words[at, 0], "right") - 1
-        result.places[names[word]] = (
-            int(numbers[text]),
-            start - int(offsets[text]),
-            end - int(offsets[text]),
-        )
-        result.splits[names[word]] = [
-            [
-                data[max(a, start) : min(b, end)].decode(errors="backslashreplace")
-                for a, b in zip(
-                    lows[first[at] : last[at]], highs[first[at] : last[at]], strict=True
-                )
-            ]
-            for lows, highs, first, last in spans
-        ]
+
+def look_closely(texts: Sequence[Text], tokenizers: Sequence[Tokenizer]) -> CloseUp:
+    sheet = _Sheet(texts)
+    laid = [_Laid(sheet, tokenizer) for tokenizer in tokenizers]
+    result = CloseUp(_tally(sheet, laid), _worst(_records(sheet, laid)))
+    _add_words(result, sheet, laid)
     return result
+
+
+def _tally(sheet: _Sheet, laid: list[_Laid]) -> Tally:
+    tally = Tally(sheet.labels, {"texts": Counts.of(sheet.slices, 0), "words": sheet.by_word(1)})
+    for position, own in enumerate(laid):
+        tally.counts[f"continued {position}"] = sheet.by_word(own.in_words > 1)
+        for cause, count in Counter(filter(None, own.round_trips)).items():
+            is_so = np.array([found == cause for found in own.round_trips], np.int64)
+            finding = Finding.of(is_so, sheet.numbers, Counter({cause: count}))
+            tally.findings[f"round trip {position} {cause}"] = finding
+    for one, other in combinations(range(len(laid)), 2):
+        for name, combine in (("both", np.logical_and), ("either", np.logical_or)):
+            amounts = sheet.by_text(combine(laid[one].cuts, laid[other].cuts))
+            tally.counts[f"{name} {one} {other}"] = Counts.of(sheet.slices, 0, amounts)
+    return tally
+
+
+def _records(sheet: _Sheet, laid: list[_Laid]) -> list[RecordFacts]:
+    cuts: Any = np.array([own.cuts for own in laid])
+    by_any, by_all = sheet.by_text(cuts.any(axis=0)), sheet.by_text(cuts.all(axis=0))
+    disagreement = ((by_any - by_all) / np.maximum(by_any, 1)).tolist()
+    lengths = np.transpose([own.lengths for own in laid]).tolist()
+    lost = np.transpose([own.lost for own in laid]).tolist()
+    return [
+        RecordFacts(text.number, text.label, text.text[:120], disagreement[n], lengths[n], lost[n])
+        for n, text in enumerate(sheet.texts)
+    ]
+
+
+def _add_words(result: CloseUp, sheet: _Sheet, laid: list[_Laid]) -> None:
+    spelled = [sheet.data[start:end] for start, end in sheet.words.tolist()]
+    names, which = distinct(pa.array(spelled, pa.large_string()))
+    weights = [None, *(own.in_words for own in laid)]
+    amounts = np.array([np.bincount(which, own, len(names)) for own in weights], np.int64)
+    is_short = np.array([len(name) <= _LONGEST_WORD for name in names], bool)
+    result.words = dict(compress(zip(names, amounts.T.tolist(), strict=True), is_short))
+
+    first_seen = np.unique(which, return_index=True)[1]
+    for extra in (amounts[2:] - amounts[1]) * is_short:
+        order = np.argsort(extra)
+        for name in filter(extra.__getitem__, [*order[:_COSTLIEST], *order[-_COSTLIEST:]]):
+            word = first_seen[name]
+            text = sheet.text_of_word[word]
+            start, end = (sheet.words[word] - sheet.offsets[text]).tolist()
+            result.places[names[name]] = int(sheet.numbers[text]), start, end
+            result.splits[names[name]] = [own.split(word) for own in laid]
 
 
 def _lost_bytes(encoding: Encoding) -> int:
@@ -168,31 +178,3 @@ def _worst(records: list[RecordFacts]) -> list[RecordFacts]:
     )
     ranked = (sorted(records, key=lambda f, by=by: (-by(f), f.number)) for by in measures)  # type: ignore[misc]
     return sorted({id(f): f for own in ranked for f in own[:_MOST_RECORDS]}.values())
-
-
-def _round_trip(tokenizer: Tokenizer, encoding: Encoding) -> str | None:
-    """The mildest change that explains how the decoded text differs from the source."""
-    if encoding.ids is None:
-        assert isinstance(tokenizer, WordTokenizer)
-        decoded = tokenizer.joined(encoding.pieces)
-    else:
-        decoded = tokenizer.decode(encoding.ids)
-    if decoded == encoding.text:
-        return None
-    pair = [text.translate(_NO_WHITESPACE) for text in (encoding.text, decoded)]
-    if pair[0] == pair[1]:
-        return "whitespace"
-    if len({text.lower().replace("ς", "σ") for text in pair}) == 1:
-        return "case"
-    pair = [_folded(text) for text in pair]
-    if pair[0] == pair[1]:
-        return "normal form"
-    if encoding.drops_punctuation:
-        pair = ["".join(c for c in text if kind_of(c) is not Kind.PUNCTUATION) for text in pair]
-    return "dropped punctuation" if pair[0] == pair[1] else REAL_LOSS
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()).translate(
-        _NO_WHITESPACE
-    )

@@ -3,8 +3,8 @@
 from typing import Any
 
 from workbench.backends import Tokenizer, WordTokenizer
-from workbench.comparison.closeup import REAL_LOSS
 from workbench.comparison.findings import Finding
+from workbench.comparison.round_trips import REAL_LOSS
 from workbench.comparison.tally import Tally
 
 CHECKS = {
@@ -27,14 +27,13 @@ def findings_of(
     found, none = tally.findings, Finding()
     mild = sum((finding for cause, finding in round_trips.items() if cause != REAL_LOSS), none)
     is_capped = isinstance(tokenizer, WordTokenizer)  # there, unknown words are the user's choice
+    real, only_by_the_cap = round_trips.get(REAL_LOSS, none), is_capped and not found["lost"].count
     settings = Finding(len(tokenizer.switched_off), causes=dict.fromkeys(tokenizer.switched_off, 1))
     # What fails a check, and what only warns.
     grounds = {
         "lost_text": (found["lost"], found["dropped_punctuation"]),
         "unknown_tokens": (none, found["unknown"]) if is_capped else (found["unknown"], none),
-        "round_trip": (none, round_trips.get(REAL_LOSS, none) + mild)
-        if is_capped and not found["lost"].count
-        else (round_trips.get(REAL_LOSS, none), mild),
+        "round_trip": (none, real + mild) if only_by_the_cap else (real, mild),
         "special_strings": (none, found.get("special_strings", none)),
         "control_ids": (found.get("control_ids", none), none),
         "saved_settings": (none, settings),

@@ -17,6 +17,7 @@ from workbench.backends.cut import Cut
 from workbench.backends.vocabulary import DROPPED
 from workbench.comparison.findings import Finding
 from workbench.data.columns import CODE_POINTS, IS_WHITESPACE, Characters, Found, row_sums, table_of
+from workbench.progress import counted
 from workbench.render.visible import named
 from workbench.tokens import Ints, Kind, kind_of
 from workbench.tokens.spans import bounds_of, byte_offsets, covered
@@ -138,9 +139,8 @@ class _Fates:
             encoding, starts = tokenizer.encode(probe), byte_offsets(probe)[2::4]
             size, unknown = len(probe.encode()), encoding.kinds == Kind.UNKNOWN
             self.lost[new] = covered(encoding.lost[:, 0], encoding.lost[:, 1], size)[starts]
-            self.unknown[new] = covered(encoding.starts[unknown], encoding.ends[unknown], size)[
-                starts
-            ]
+            in_unknown = covered(encoding.starts[unknown], encoding.ends[unknown], size)
+            self.unknown[new] = in_unknown[starts]
             self._tried[new] = True
 
 
@@ -160,7 +160,7 @@ def describe_losses(losses: Losses) -> list[str]:
     }
     return [
         (
-            f"{found.count:,} {what}, in {found.records:,} records: "
+            f"{found.count:,} {what}, in {counted(found.records, 'record')}: "
             f"{' '.join(map(named, found.top_causes(8)))}"
         )
         for what, found in kinds.items()

@@ -57,12 +57,10 @@ def efficiency(counts: Ints, order: float) -> float | None:
 def percentiles(lengths: Ints, counts: Ints) -> dict[str, int | None]:
     """By nearest rank: the shortest length that so many of the records do not exceed."""
     running, shares = np.cumsum(counts), {"p50": 50, "p90": 90, "p99": 99, "max": 100}
-    return {
-        name: int(lengths[np.searchsorted(running * 100, share * running[-1])])
-        if len(counts)
-        else None
-        for name, share in shares.items()
-    }
+    if not len(counts):
+        return dict.fromkeys(shares)
+    ranks = np.searchsorted(running * 100, running[-1] * np.array(list(shares.values())))
+    return dict(zip(shares, lengths[ranks].tolist(), strict=True))
 
 
 def beyond(lengths: Ints, counts: Ints, context: int) -> dict[str, int]:

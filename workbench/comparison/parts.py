@@ -14,7 +14,8 @@ from workbench.comparison.sample import TextSample
 from workbench.comparison.tally import Tally
 from workbench.config import Config
 from workbench.data import Batch
-from workbench.data.selection import Receipt, Shard
+from workbench.data.batch import Receipt
+from workbench.data.selection import Shard
 from workbench.errors import WorkbenchError
 
 

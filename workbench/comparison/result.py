@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from workbench.comparison.figures import Figures, with_context
 from workbench.comparison.health import CHECKS
 from workbench.errors import UsageError
+from workbench.progress import counted
 from workbench.render.colours import colour_of
 from workbench.render.visible import named
 
@@ -95,7 +96,12 @@ class Comparison:
     def scope(self) -> str:
         """What the figures that need spans were found on."""
         sample = self.data["sample"]
-        return "every record" if sample is None else f"a sample of {sample:,} records"
+        return "every record" if sample is None else f"a sample of {counted(sample, 'record')}"
+
+    def scope_of(self, check: str) -> str:
+        """To put after a check's name, where it was made on the sample alone."""
+        is_sampled = check == "round_trip" and self.data["sample"] is not None
+        return f", on {self.scope}" if is_sampled else ""
 
     def sentences(self) -> list[str]:
         """What differs, in plain words. What loses text comes first."""
@@ -103,8 +109,8 @@ class Comparison:
         baseline, *others = self.tokenizers
         density = f", {baseline['bytes_per_token']:.2f} bytes each" if baseline["tokens"] else ""
         first = (
-            f"The baseline {baseline['name']} gives {baseline['tokens']:,} tokens for "
-            f"{self.data['records']:,} records{density}."
+            f"The baseline {baseline['name']} gives {counted(baseline['tokens'], 'token')} for "
+            f"{counted(self.data['records'], 'record')}{density}."
         )
         own_lines = [first, *map(_change_sentence, others)]
         lines = [
@@ -196,7 +202,7 @@ def _loss_sentence(own: Figures) -> str:
 def _change_sentence(own: Figures) -> str:
     change, interval = own["change"], own["interval"]
     if change is None:
-        return f"{own['name']} gives {own['tokens']:,} tokens."
+        return f"{own['name']} gives {counted(own['tokens'], 'token')}."
     size = (
         f"{abs(change):.1%} {'more' if change > 0 else 'fewer'} tokens"
         if change

@@ -27,9 +27,7 @@ from workbench.data import Batch, Dataset
 from workbench.data.ledger import Ledger
 from workbench.errors import UsageError, WorkbenchError
 from workbench.execution import Workers
-from workbench.paths import (
-    absolute,
-)
+from workbench.paths import absolute
 from workbench.progress import OnProgress, Progress, quietly
 
 _SECONDS_BETWEEN_RESULTS = 2
@@ -186,8 +184,7 @@ class Compare:
                 with suppress(WorkbenchError):  # the reference slice may be yet to come
                     self.on_result(self._result(corpus, tallies, close, ledger.share or 0, None))
                 told = time.monotonic()
-        if not ledger.kept:
-            raise WorkbenchError(f"None of the {ledger.records:,} records passes the filters.")
+        ledger.require_some()
         for number in wanted:
             if key := keys[number]:
                 self.known[key] = tallies[number]

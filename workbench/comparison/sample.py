@@ -46,10 +46,8 @@ class TextSample:
         ]
 
     def add(self, later: "TextSample", first_record: int) -> None:
-        self.bound, self.has_cut_text = (
-            min(self.bound, later.bound),
-            self.has_cut_text or later.has_cut_text,
-        )
+        self.bound = min(self.bound, later.bound)
+        self.has_cut_text = self.has_cut_text or later.has_cut_text
         shifted = [
             (draw, size, [text._replace(number=text.number + first_record) for text in texts])
             for draw, size, texts in later.drawn
@@ -60,10 +58,8 @@ class TextSample:
         )
         sizes = np.cumsum([size for _, size, _ in merged])
         count = min(MOST_RECORDS, int(np.searchsorted(sizes, MOST_BYTES, "right")))
-        self.drawn, self.bound = (
-            merged[:count],
-            merged[count][0] if count < len(merged) else self.bound,
-        )
+        self.drawn = merged[:count]
+        self.bound = merged[count][0] if count < len(merged) else self.bound
 
     @property
     def texts(self) -> list[Text]:

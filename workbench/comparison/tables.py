@@ -1,6 +1,8 @@
 """A comparison as rows of text: the same for the terminal, the app and reports."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 from workbench.comparison.health import CHECKS
@@ -117,12 +119,7 @@ def problem_rows(comparison: Comparison) -> Rows:
         {
             "level": LEVEL_MARKS[finding["level"]],
             "tokenizer": name,
-            "check": CHECKS[finding["check"]]
-            + (
-                f", on {comparison.scope}"
-                if finding["check"] == "round_trip" and comparison.data["sample"] is not None
-                else ""
-            ),
+            "check": CHECKS[finding["check"]] + comparison.scope_of(finding["check"]),
             "count": finding["count"],
             "records": finding["records"],
             "caused by": causes_of(finding),
@@ -132,33 +129,38 @@ def problem_rows(comparison: Comparison) -> Rows:
 
 
 def slice_rows(comparison: Comparison, metric: str) -> Rows:
+    columns = dict(zip(_headings(comparison, marked_name), comparison.tokenizers, strict=True))
     return [
-        {
-            "slice": label,
-            "records": corpus["records"],
-            **{
-                f"{marked_name(own)} ": shown(metric, flat(own["slices"][label]).get(metric))
-                for own in comparison.tokenizers
-            },
+        {"slice": label, "records": corpus["records"]}
+        | {
+            name: shown(metric, flat(own["slices"][label]).get(metric))
+            for name, own in columns.items()
         }
         for label, corpus in comparison.data["slices"].items()
     ]
 
 
 def word_rows(comparison: Comparison, position: int) -> Rows:
-    names = [f"{own['name']} " for own in comparison.tokenizers]
+    names = _headings(comparison, itemgetter("name"))
     return [
-        {
-            "word": printable(word["word"]),
-            "count": word["count"],
-            "extra tokens": word["extra_tokens"],
-            **{
-                name: "│".join(map(printable, split))
-                for name, split in zip(names, word["splits"], strict=True)
-            },
+        {"word": printable(word["word"]), "count": word["count"]}
+        | {"extra tokens": word["extra_tokens"]}
+        | {
+            name: "│".join(map(printable, split))
+            for name, split in zip(names, word["splits"], strict=True)
         }
         for word in comparison.tokenizers[position]["costly_words"]
     ]
+
+
+def _headings(comparison: Comparison, name_of: Callable[[Any], str]) -> list[str]:
+    """For a column each, without a model's owner where that still tells them apart.
+
+    The space keeps a tokenizer named "slice" or "count" from taking that column's place.
+    """
+    names = [f"{name_of(own)} " for own in comparison.tokenizers]
+    short = [re.sub(r"^hf:[^/]+/", "", name) for name in names]
+    return short if len(set(short)) == len(names) else names
 
 
 def pair_rows(comparison: Comparison) -> Rows:

@@ -30,11 +30,10 @@ class Counts:
         cls, slices: Ints, keys: "NDArray[Any] | int", counts: "NDArray[Any] | int" = 1
     ) -> "Counts":
         slices, keys, counts = np.broadcast_arrays(slices, keys, counts)
-        order = (
-            np.lexsort((keys, slices))
-            if slices.max(initial=0) >> 11
-            else np.argsort(slices << KEY_BITS | keys, kind="stable")
-        )
+        if slices.max(initial=0) >> (63 - KEY_BITS):
+            order = np.lexsort((keys, slices))
+        else:  # both fit one number, which sorts faster
+            order = np.argsort(slices << KEY_BITS | keys, kind="stable")
         slices, keys = slices[order].astype(np.int64), keys[order].astype(np.int64)
         firsts = np.flatnonzero(np.diff(slices, prepend=-1) | np.diff(keys, prepend=-1))
         sums = np.add.reduceat(counts[order], firsts, dtype=np.int64) if len(order) else keys
@@ -49,17 +48,12 @@ class Counts:
         both, counts = np.unique(np.repeat(slices << 32, lengths) | ids, return_counts=True)
         return cls(both >> 32, both & 0xFFFFFFFF, counts)
 
-    def by_slice(self, count: int) -> Ints:
-        return np.bincount(self.slices, self.counts, count).astype(np.int64)
-
     def within(self, position: int | None) -> tuple[Ints, Ints]:
         """The keys and counts of one slice, or with None of all together."""
         if position is None:
-            whole = (
-                Counts.of(np.zeros_like(self.slices), self.keys, self.counts)
-                if self.slices.any()
-                else self
-            )
+            if not self.slices.any():
+                return self.keys, self.counts
+            whole = Counts.of(np.zeros_like(self.slices), self.keys, self.counts)
             return whole.keys, whole.counts
         start, end = np.searchsorted(self.slices, [position, position + 1])
         return self.keys[start:end], self.counts[start:end]
@@ -81,13 +75,9 @@ class Tally:
         for label in later.labels:
             own = label if label in positions or len(positions) < MAX_SLICES else OTHERS
             moved.append(positions.setdefault(own, len(positions)))
-            if (
-                label in later.examples
-                and len(known := self.examples.setdefault(own, [])) < _EXAMPLES_A_SLICE
-            ):
-                known[:] = sorted([*known, *(first_record + n for n in later.examples[label])])[
-                    :_EXAMPLES_A_SLICE
-                ]
+            if examples := later.examples.get(label):
+                both = [*self.examples.get(own, []), *(first_record + n for n in examples)]
+                self.examples[own] = sorted(both)[:_EXAMPLES_A_SLICE]
         self.labels = list(positions)
         for name, new in later.counts.items():
             keys = (new.keys + first_record) % GROUPS if name.endswith("by group") else new.keys

@@ -6,10 +6,11 @@ from itertools import count
 
 import numpy as np
 
+from workbench.data.batch import Batch, Record
 from workbench.data.dataset import Dataset
 from workbench.data.ledger import Ledger
 from workbench.data.sampling import Sample
-from workbench.data.selection import Batch, Record, Shard
+from workbench.data.selection import Shard
 from workbench.errors import WorkbenchError
 from workbench.progress import Progress
 
@@ -86,11 +87,9 @@ class Browser:
         is_new = block == len(self._firsts)
         if is_new and self._fault:
             raise self._fault
-        shard = (
-            None
-            if is_new and self.is_complete
-            else self._references.get(block) or self._shard(block)
-        )
+        if is_new and self.is_complete:
+            return None
+        shard = self._references.get(block) or self._shard(block)
         if shard is None:
             self.is_complete = True
             return None

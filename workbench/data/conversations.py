@@ -88,7 +88,8 @@ def _pair(row: Row, field: str) -> list[Any]:
     context = row.get("input") or row.get("context")
     if field == "instruction" and context and isinstance(question, str):
         question = f"{question}\n{context}"
-    exchanges = [*(row.get("history") or []), [question, answer]]
+    history = parsed(row.get("history") or [])
+    exchanges = [*(history if isinstance(history, list) else [history]), [question, answer]]
     if not all(isinstance(exchange, list) and len(exchange) == 2 for exchange in exchanges):
         raise ValueError('has a "history" that is not a list of pairs')
     return [

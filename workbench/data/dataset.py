@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 
+from workbench.data.batch import Batch, Record
 from workbench.data.blocks import Block, Rows
 from workbench.data.columns import text_bytes
 from workbench.data.conversations import SHAPES, conversation_field
@@ -16,7 +17,7 @@ from workbench.data.ledger import Ledger
 from workbench.data.options import EVERY_FIELD, DataOptions
 from workbench.data.preparation import Preparation
 from workbench.data.sampling import Sample
-from workbench.data.selection import Batch, Record, Selection, Shard
+from workbench.data.selection import Selection, Shard
 from workbench.data.sources import open_source
 from workbench.errors import UsageError, WorkbenchError, library_faults
 from workbench.progress import OnProgress
@@ -56,12 +57,15 @@ class Dataset:
         """The fields that the first rows have."""
         return [*text_by_path(self.preview), *self._first[0].constants]
 
+    def has(self, name: str) -> bool:
+        path, (_, rows) = spelled_as_in(self.paths, name), self._first
+        return path in self.paths or bool(path and any(v is not MISSING for v in rows.values(path)))
+
     def field(self, name: str, flag: str = "--field") -> str:
         """The field that `name` means."""
-        block, rows = self._first
-        path = spelled_as_in(self.paths, name)
-        if path in self.paths or (path and any(v is not MISSING for v in rows.values(path))):
-            return path
+        if self.has(name):
+            return spelled_as_in(self.paths, name)
+        block, _ = self._first
         own = [path for path in self.paths if path not in block.constants]
         raise WorkbenchError(
             f'{self.options.source} has no field "{name}". Its fields are: {", ".join(own)}. '
@@ -96,7 +100,13 @@ class Dataset:
     def kept_fields(self) -> list[str]:
         """The other fields that an export carries."""
         if self.options.keep is not None:
-            return list(dict.fromkeys(self.field(name, "--keep") for name in self.options.keep))
+            return list(
+                dict.fromkeys(self.field(name, "--keep") for name in self.options.keep if name)
+            )
+        return self.label_fields
+
+    @property
+    def label_fields(self) -> list[str]:
         table = self._first[1].table
         names = dict.fromkeys(chain(*table)) if isinstance(table, list) else table.column_names
         return [name for name in names if name.lower() in _LABELS and name not in self.fields]
@@ -124,9 +134,8 @@ class Dataset:
         if self.options.fields or self.options.chat or not has_choice or self.fields == ["text"]:
             return self.source.notices
         guessed = f'The text is the field "{self.fields[0]}". Choose another with --field.'
-        guessed += " To render conversations, use --chat." * bool(
-            conversation_field(self.preview[0])
-        )
+        if conversation_field(self.preview[0]):
+            guessed += " To render conversations, use --chat."
         return [*self.source.notices, guessed]
 
     def notices(self, listed: int = 20) -> list[str]:
@@ -169,7 +178,8 @@ class Dataset:
         """The first records, up to about `size` bytes, and how many times as many there are."""
         first = next(self.batches(others), None)
         if first is None:
-            raise WorkbenchError(f"None of the {self.ledger.records:,} records passes the filters.")
+            self.ledger.require_some()
+        assert first is not None
         sizes = sum(text_bytes(texts)[1] for texts in first.texts.values())
         head = first.take(slice(max(1, int(np.searchsorted(sizes, size)) - 1)))
         share = first.receipt.share

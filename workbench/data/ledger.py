@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from workbench.data.selection import Receipt
+from workbench.data.batch import Receipt
 from workbench.errors import WorkbenchError
-from workbench.progress import Progress
+from workbench.progress import Progress, counted
 
 MAX_LISTED = 1000
 SKIP_ADVICE = "To go on without such rows, use --skip-bad-rows."
@@ -45,6 +45,10 @@ class Ledger:
         self.records += receipt.records
         return self.records - receipt.records
 
+    def require_some(self) -> None:
+        if not self.kept:
+            raise WorkbenchError(f"None of the {self.records:,} records passes the filters.")
+
     def progress(self, stage: str) -> Progress:
         return Progress(stage, self.kept, self.text_bytes, self.share)
 
@@ -53,6 +57,7 @@ class Ledger:
         if self.skipped:
             shown = self.first_skipped[:listed]
             which = "" if len(shown) == self.skipped else f"; the first {len(shown)}"
-            rows = "row" if self.skipped == 1 else "rows"
-            notices.append("\n  ".join([f"Skipped {self.skipped:,} bad {rows}{which}:", *shown]))
+            notices.append(
+                "\n  ".join([f"Skipped {counted(self.skipped, 'bad row')}{which}:", *shown])
+            )
         return notices

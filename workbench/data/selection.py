@@ -1,110 +1,23 @@
 """From a block's rows to a batch: the text fields, prepared, of the rows that pass the filters."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from workbench.data.batch import Batch, Receipt, field_values
 from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, BadRow, Block, Rows
 from workbench.data.columns import text_bytes
 from workbench.data.conversations import Conversation, conversations_of
-from workbench.data.fields import FILE, MISSING, Row, as_json, steps_of
+from workbench.data.fields import MISSING, as_json, steps_of
 from workbench.data.filters import Filter
 from workbench.data.preparation import Preparation
 from workbench.errors import library_faults
-from workbench.tokens import Ints
 
 NULLS = "Null texts read as empty"
 _STRINGS = (pa.string(), pa.large_string())
-
-
-class Record(NamedTuple):
-    number: int  # from 0, among all the source's records, so a filter does not change it
-    texts: dict[str, str]  # prepared
-    unprepared: dict[str, str]
-    fields: Row
-    conversation: Conversation | None = None
-
-    @property
-    def text(self) -> str:
-        return next(iter(self.texts.values()))
-
-
-@dataclass
-class Receipt:
-    """What reading a block found. Its numbers count from the block's start."""
-
-    origin: str
-    unit: str
-    share: float | None
-    opens_file: bool
-    extent: int
-    records: int
-    kept: int
-    text_bytes: int
-    bad: list[BadRow]
-    kept_before_bad: int
-    repairs: Counter[str]
-    notices: list[str]
-
-
-@dataclass
-class Batch:
-    numbers: Ints
-    texts: dict[str, pa.Array]  # large strings, by field
-    receipt: Receipt
-    _unprepared: dict[str, pa.Array] = field(repr=False)
-    _block: Block = field(repr=False)
-    _rows: Rows = field(repr=False)
-    _positions: Ints = field(repr=False)
-    conversations: list[Conversation] = field(default_factory=list)  # one a record, for chat
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def values(self, path: str) -> list[Any]:
-        """Another field of each record; None where a record lacks it."""
-        values = _values(self._block, self._rows, path)
-        found = (values[position] for position in self._positions.tolist())
-        return [None if value is MISSING else value for value in found]
-
-    def all_texts(self) -> pa.Array:
-        """The texts of every field, record by record."""
-        columns = list(self.texts.values())
-        if len(columns) == 1:
-            return columns[0]
-        order = np.arange(len(self) * len(columns)).reshape(len(columns), -1).T.ravel()
-        return pa.concat_arrays(columns).take(order)
-
-    def take(self, chosen: "Ints | slice") -> "Batch":
-        positions = np.arange(len(self))[chosen]
-        return Batch(
-            self.numbers[positions],
-            {name: texts.take(positions) for name, texts in self.texts.items()},
-            self.receipt,
-            {name: texts.take(positions) for name, texts in self._unprepared.items()},
-            self._block,
-            self._rows,
-            self._positions[positions],
-            [self.conversations[n] for n in positions] if self.conversations else [],
-        )
-
-    def records(self, with_file: bool) -> list[Record]:
-        constants = {k: v for k, v in self._block.constants.items() if with_file or k != FILE}
-        conversations: list[Any] = [*self.conversations] or [None] * len(self)
-        return [
-            Record(number, texts, unprepared, _without(row, texts) | constants, conversation)
-            for number, texts, unprepared, row, conversation in zip(
-                self.numbers.tolist(),
-                pa.table(self.texts).to_pylist(),
-                pa.table(self._unprepared).to_pylist(),
-                self._rows.dicts(self._positions.tolist()),
-                conversations,
-                strict=True,
-            )
-        ]
 
 
 @dataclass(frozen=True)
@@ -118,8 +31,23 @@ class Selection:
         paths = [*self.preparations, *(condition.field for condition in self.filters), *others]
         return frozenset([*paths, *(steps_of(path)[0] for path in paths)])
 
-    def texts(self, rows: Rows, path: str, faults: dict[int, str]) -> pa.Array:
-        """The text of each row. Where there is none, `faults` learns why."""
+    def contents(
+        self, rows: Rows, faults: dict[int, str]
+    ) -> tuple[dict[str, pa.Array], list[Conversation]]:
+        """Each field's texts, and for chat the conversations. `faults` learns of bad rows."""
+        talks = []
+        if self.chat:
+            [path] = self.preparations
+            talks = conversations_of(rows.dicts(range(len(rows))), path, faults)
+            texts = {path: pa.array([talk.text for talk in talks], pa.large_string())}
+        else:
+            texts = {path: self._texts(rows, path, faults) for path in self.preparations}
+        for column in texts.values():
+            too_long = np.flatnonzero(np.diff(text_bytes(column)[1]) > MAX_RECORD_BYTES)
+            faults.update(dict.fromkeys(too_long.tolist(), TOO_LONG))
+        return texts, talks
+
+    def _texts(self, rows: Rows, path: str, faults: dict[int, str]) -> pa.Array:
         if isinstance(rows.table, list):
             values = rows.values(path)
             if set(map(type, values)) <= {str}:
@@ -178,24 +106,13 @@ class Shard:
         with library_faults(f"{block.origin} can't be read"):
             rows = block.load()
             rows = replace(rows, repairs=rows.repairs.copy())  # a block may be read twice
-            if selection.chat:
-                [path] = selection.preparations
-                talks = conversations_of(rows.dicts(range(len(rows))), path, faults)
-                texts = {path: pa.array([talk.text for talk in talks], pa.large_string())}
-            else:
-                talks = []
-                texts = {
-                    path: selection.texts(rows, path, faults) for path in selection.preparations
-                }
-        for column in texts.values():
-            too_long = np.flatnonzero(np.diff(text_bytes(column)[1]) > MAX_RECORD_BYTES)
-            faults.update(dict.fromkeys(too_long.tolist(), TOO_LONG))
+            texts, talks = selection.contents(rows, faults)
         good = np.ones(len(rows), bool)
         good[list(faults)] = False
         kept = good.copy()
         for condition in selection.filters:
             kept &= np.array(
-                list(map(condition.passes, _values(block, rows, condition.field))), bool
+                list(map(condition.passes, field_values(block, rows, condition.field))), bool
             )
         positions = np.flatnonzero(kept)[: self.limit]
 
@@ -228,15 +145,7 @@ class Shard:
         return Batch(numbers, prepared, receipt, texts, block, rows, positions, talks)
 
 
-def _values(block: Block, rows: Rows, path: str) -> list[Any]:
-    return [block.constants[path]] * len(rows) if path in block.constants else rows.values(path)
-
-
 def _prepared(texts: pa.Array, preparation: Preparation) -> pa.Array:
     if not preparation.chosen():
         return texts
     return pa.array(list(map(preparation.apply, texts.to_pylist())), pa.large_string())
-
-
-def _without(row: Row, names: dict[str, str]) -> Row:
-    return {name: value for name, value in row.items() if name not in names}

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.data.fields import as_json
 from workbench.errors import WorkbenchError
@@ -63,14 +64,11 @@ class Format(ABC):
 
     def matching(self, lengths: range, equal: Row) -> Iterator[pa.RecordBatch]:
         """The rows of such a length whose columns have those values."""
-        import pyarrow.compute as pc
-
         for batch in self.batches():
             length = batch[INPUT_IDS].value_lengths().to_numpy()
             wanted = (length >= lengths.start) & (length < lengths.stop)
             for name, value in equal.items():
-                same = pc.is_in(batch[name], pa.array([value], batch[name].type))
-                wanted &= same.to_numpy(zero_copy_only=False)
+                wanted &= _has(batch[name], value)
             yield batch.filter(wanted)
 
     def between(self, start: int, stop: int) -> Iterator[pa.RecordBatch]:
@@ -87,6 +85,13 @@ class Format(ABC):
 
     def files(self, pattern: str) -> list[Path]:
         return sorted(self.folder.glob(pattern))
+
+
+def _has(column: pa.Array, value: Any) -> Any:
+    if not pa.types.is_list(column.type):
+        return pc.is_in(column, pa.array([value], column.type)).to_numpy(zero_copy_only=False)
+    rows = pc.list_parent_indices(column).to_numpy()[_has(column.flatten(), value)]
+    return np.isin(np.arange(len(column)), rows)
 
 
 def rows_of(batch: pa.RecordBatch) -> list[Row]:

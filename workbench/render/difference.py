@@ -21,15 +21,14 @@ def difference_html(source: str, decoded: str) -> str:
     )
     changes = SequenceMatcher(None, old, new, autojunk=len(old) > 1500).get_opcodes()
     parts = ["… "] * bool(start)
-    for change, old_start, old_end, new_start, new_end in changes[
-        : -1 if is_cut and len(changes) > 1 else None
-    ]:
+    if is_cut and len(changes) > 1:
+        changes.pop()  # it may come from the cut alone
+    for change, old_start, old_end, new_start, new_end in changes:
         removed, added = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
-        parts += (
-            [escape(removed)]
-            if change == "equal"
-            else [_marked("del", removed), _marked("ins", added)]
-        )
+        if change == "equal":
+            parts.append(escape(removed))
+        else:
+            parts += [_marked("del", removed), _marked("ins", added)]
     text = "".join(parts) + " …" * is_cut
     return (
         '<p dir="auto" '

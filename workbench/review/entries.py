@@ -78,10 +78,8 @@ class Tokens(Options):
 
     def model_post_init(self, _: Any) -> None:
         columns = self.ids or self.pieces, self.pieces, self.starts, self.ends, self.kinds
-        spans, size = (
-            [*zip(self.starts, self.ends, strict=True), *self.lost],
-            len(self.text.encode()),
-        )
+        spans = [*zip(self.starts, self.ends, strict=True), *self.lost]
+        size = len(self.text.encode())
         is_inside = all(start <= end <= size for start, end in spans)
         if len(set(map(len, columns))) > 1 or not is_inside or self.starts != sorted(self.starts):
             raise ValueError("its tokens do not fit its text")

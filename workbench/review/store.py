@@ -14,11 +14,7 @@ from workbench.comparison.result import Comparison
 from workbench.config import Config
 from workbench.confinement import allowed
 from workbench.errors import WorkbenchError, did_you_mean, library_faults
-from workbench.paths import (
-    CONFIG_FILE,
-    absolute,
-    checked_name,
-)
+from workbench.paths import CONFIG_FILE, checked_name, relative_if_inside
 from workbench.review.entries import (
     FORMAT_VERSION,
     KINDS,
@@ -212,12 +208,8 @@ def require_new(name: str) -> None:
 
 def _from_a_review(path: str) -> str:
     """What is in the workspace is named from the review's folder, so that a clone finds it."""
-    full = Path(absolute(path))
-    return (
-        f"../../{full.relative_to(Path.cwd()).as_posix()}"
-        if full.is_relative_to(Path.cwd())
-        else str(full)
-    )
+    inside = relative_if_inside(path, Path.cwd())
+    return f"../../{inside[2:]}" if inside.startswith("./") else inside
 
 
 def _digest(config: Config) -> str:

@@ -11,14 +11,12 @@ from workbench.backends import TokenizerConfig
 from workbench.backends.training import TrainOptions
 from workbench.config import Config
 from workbench.errors import WorkbenchError, library_faults
-from workbench.paths import (
-    CONFIG_FILE,
-)
+from workbench.paths import CONFIG_FILE
 from workbench.review.store import Review
 from workbench.ui import state
 
 FIRST_TOKENIZERS = ("whitespace", "tfds", "spacy:en", "hf:openai-community/gpt2")
-_AS_THEY_ARE = ("field", "review", "bundle", "lens", "tab")
+_AS_THEY_ARE = ("field", "review", "bundle", "output", "lens", "tab")
 _LONGEST_TEXT = 2000
 
 

@@ -1,7 +1,9 @@
 """A comparison on a page. A click on a finding, a slice, a record or a word opens Inspect."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from heapq import nlargest
 from typing import Any
 
 import streamlit as st
@@ -11,9 +13,11 @@ from workbench.comparison.health import CHECKS
 from workbench.comparison.metrics import DEFINITIONS
 from workbench.comparison.report import usual_metric
 from workbench.comparison.result import Comparison, causes_of, flat
+from workbench.progress import counted
 from workbench.render.markdown import plain
 from workbench.render.visible import printable
 from workbench.ui import state, widgets
+from workbench.ui.forms import form
 from workbench.ui.tables import table
 
 _BADGES = {"fail": ":red-badge[✕ fail]", "warn": ":orange-badge[△ warn]"}
@@ -21,7 +25,12 @@ _CONTEXTS = [1 << power for power in range(4, 21)]
 
 
 def summary(comparison: Comparison) -> None:
-    st.markdown("\n".join(f"- {plain(sentence)}" for sentence in comparison.sentences()))
+    """With the name that each sentence is about in bold."""
+    names = sorted((own["name"] for own in comparison.tokenizers), key=len, reverse=True)
+    opening = re.compile(f"(?s)(The baseline |)({'|'.join(map(re.escape, names))})(.*)")
+    parts = (opening.findall(sentence)[0] for sentence in comparison.sentences())
+    lines = (f"- {lead}**{plain(name.strip())}**{plain(rest)}" for lead, name, rest in parts)
+    st.markdown("\n".join(lines))
 
 
 def details(comparison: Comparison) -> None:
@@ -48,14 +57,9 @@ def health(comparison: Comparison, *, only_failures: bool = False) -> None:
         )
     for name, finding in found:
         check = finding["check"]
-        scope = (
-            f", on {comparison.scope}"
-            if check == "round_trip" and comparison.data["sample"] is not None
-            else ""
-        )
         count, records = finding["count"], finding["records"]
-        amount = f"{count:,} in " * (count != records) + f"{records:,} record{'s' * (records != 1)}"
-        amount = f"{amount}{scope}. " if records else ""
+        amount = f"{count:,} in " * (count != records) + counted(records, "record")
+        amount = f"{amount}{comparison.scope_of(check)}. " if records else ""
         amount += "All differences: " * (check == "round_trip")
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
@@ -137,9 +141,7 @@ def _lengths(comparison: Comparison) -> None:
             format_func="{:,}".format,
         )
     with right:
-        widgets.form(
-            options, ["width"], lambda **values: state.change("compare", **values), "embedding"
-        )
+        form(options, ["width"], lambda **values: state.change("compare", **values), "embedding")
     _metric_table(comparison, tables.AT_CONTEXT, "lengths")
     st.altair_chart(charts.lengths(comparison))
     _metric_table(comparison, tables.COST, "cost")
@@ -152,15 +154,9 @@ def _slices(comparison: Comparison) -> None:
     metrics = list(dict.fromkeys([usual_metric(comparison), *present]))
     metric = st.selectbox("Figure", metrics, format_func=tables.title, width=280)
     st.caption(plain(f"{DEFINITIONS.get(metric, '')} Click a slice to open its records."))
-    if (
-        row := table(
-            tables.slice_rows(comparison, metric),
-            "slices",
-            selectable=True,
-            download=comparison.slices,
-            height=250,
-        )
-    ) is not None:
+    rows = tables.slice_rows(comparison, metric)
+    row = table(rows, "slices", selectable=True, download=comparison.slices, height=250)
+    if row is not None:
         label, corpus = list(comparison.data["slices"].items())[row]
         _open(corpus["examples"], f"{comparison.data['by']} = {label}")
     st.altair_chart(charts.slice_map(comparison, metric))
@@ -175,14 +171,10 @@ def records(comparison: Comparison, most: int | None = None) -> None:
         "extra tokens": lambda facts: max(facts["tokens"]) - facts["tokens"][0],
         "bytes lost": lambda facts: max(facts["lost_bytes"]),
     }
-    order = (
-        "disagreement"
-        if most
-        else st.segmented_control("Sort by", list(orders), default="disagreement", required=True)
-    )
-    ranked = sorted(comparison.data["worst_records"], key=orders[order], reverse=True)[
-        : most or 300
-    ]
+    order = "disagreement"
+    if not most:
+        order = st.segmented_control("Sort by", list(orders), default=order, required=True)
+    ranked = nlargest(most or 300, comparison.data["worst_records"], key=orders[order])
     rows = [
         {"record": facts["number"], **{name: measure(facts) for name, measure in orders.items()}}
         | ({"slice": facts["label"]} if comparison.data["by"] else {})
@@ -195,9 +187,8 @@ def records(comparison: Comparison, most: int | None = None) -> None:
             format="percent", help="The share of boundaries that not all have."
         )
     }
-    if (
-        row := table(rows, f"records by {order}", selectable=True, column_config=percent)
-    ) is not None:
+    row = table(rows, f"records by {order}", selectable=True, column_config=percent)
+    if row is not None:
         loser = names[ranked[row]["lost_bytes"].index(max(ranked[row]["lost_bytes"]))]
         seek = (
             (loser, "round_trip", ()) if order == "bytes lost" else (names[0], "disagreement", ())
@@ -212,9 +203,8 @@ def _words(comparison: Comparison) -> None:
     position = names.index(
         st.selectbox("The words that cost most against the baseline, for", names[1:], width=380)
     )
-    if (
-        row := table(tables.word_rows(comparison, position), "costly words", selectable=True)
-    ) is not None:
+    row = table(tables.word_rows(comparison, position), "costly words", selectable=True)
+    if row is not None:
         record, start, end = comparison.tokenizers[position]["costly_words"][row]["place"]
         _open([record], "the word's first place", pin=(start, end))
     _scope(comparison, "Words")

@@ -8,6 +8,7 @@ from workbench.config import Config
 from workbench.errors import QuestionError
 from workbench.formats import FORMATS
 from workbench.ui import messages, state, widgets
+from workbench.ui.forms import form
 from workbench.ui.reading import Overview
 
 _change = partial(state.change, "export")
@@ -42,8 +43,13 @@ def show(config: Config, overview: Overview) -> None:
         options=list(FORMATS),
     )
     messages.caption(FORMATS[options.format])
+    _folded(config, overview)
+
+
+def _folded(config: Config, overview: Overview) -> None:
+    options = config.export
     with st.expander("Loss" if config.data.chat else "Special tokens"):
-        widgets.form(
+        form(
             options,
             ["train_on"] if config.data.chat else ["add", "eos_token", "bos_token"],
             _change,
@@ -59,14 +65,14 @@ def show(config: Config, overview: Overview) -> None:
             options=list(dict.fromkeys([*overview.kept, *overview.paths])),
             select_all=False,
         )
-        widgets.form(
+        form(
             options,
             ["offsets", "text", "pieces"] + ["compress"] * (options.format == "sqlite"),
             _change,
             "columns",
         )
     with st.expander("Length"):
-        widgets.form(
+        form(
             options,
             ["max_length", "overflow"] + ["stride"] * (options.overflow == "split"),
             _change_length,
@@ -83,7 +89,7 @@ def show(config: Config, overview: Overview) -> None:
                 min_value=0.0,
                 step=1.0,
             )
-        widgets.form(options, ["seed", "split_by"], _change, "splits")
+        form(options, ["seed", "split_by"], _change, "splits")
 
 
 def _change_length(**values: object) -> None:
@@ -108,7 +114,7 @@ def _set_aside(name: str, percent: float) -> None:
 def ask(question: QuestionError, config: Config) -> None:
     messages.warning(str(question))
     if question.option != "parse_special":
-        widgets.form(config.export, [question.option], _change, "answer")
+        form(config.export, [question.option], _change, "answer")
         st.button("Add none", on_click=lambda: _change(add="none", eos_token=None, bos_token=None))
         return
 

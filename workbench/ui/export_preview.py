@@ -5,8 +5,8 @@ import streamlit as st
 from workbench.bundle.forecast import Forecast
 from workbench.config import Config
 from workbench.formats.base import Row
-from workbench.progress import duration, size
-from workbench.render.markdown import code
+from workbench.progress import counted, duration, size
+from workbench.render.markdown import code, plain
 from workbench.ui import messages
 from workbench.ui.reading import Overview
 from workbench.ui.tables import table
@@ -37,22 +37,28 @@ def show(expected: Forecast, config: Config, overview: Overview) -> None:
     if expected.first_row:
         _first_row(expected, expected.first_row)
     if expected.overflows:
-        st.caption(
-            f"What each way to {config.export.max_length:,} ids does to the first "
-            f"{expected.records:,} records"
-        )
+        tried = counted(expected.records, "record")
+        st.caption(f"What each overflow does at {config.export.max_length:,} ids, on {tried}")
         table([{"overflow": name, **cost} for name, cost in expected.overflows.items()], "overflow")
 
 
 def _first_row(expected: Forecast, row: Row) -> None:
-    pairs = list(zip(expected.first_pieces, row["input_ids"].tolist(), strict=True))
-    is_long = len(pairs) > 3 * _SHOWN_TOKENS
-    parts = [pairs[: 2 * _SHOWN_TOKENS], pairs[-_SHOWN_TOKENS:]] if is_long else [pairs]
-    tokens = (" ".join(f"{code(piece)}&nbsp;:gray[:small[{n}]]" for piece, n in p) for p in parts)
     before, after = (" ".join(map(code, markers)) or "nothing" for markers in expected.markers)
+    length = counted(len(row["input_ids"]), "id")
     with st.container(border=True):
-        st.markdown(
-            f"**The first row**: {len(pairs):,} ids, with {before} added before and {after} after"
-        )
-        st.markdown(" … ".join(tokens))
-        messages.caption(f"Columns: {', '.join(row)}")
+        st.markdown(f"**The first row**: {length}, with {before} added before and {after} after")
+        for column, pieces in expected.first_pieces.items():
+            ids = row[column].tolist() if expected.has_true_ids else [None] * len(pieces)
+            name = f":small[{plain(column)}]  \n" if len(expected.first_pieces) > 1 else ""
+            st.markdown(name + _both_ends(list(zip(pieces, ids, strict=True))))
+        later = "" if expected.has_true_ids else ". The words get their ids during the export."
+        messages.caption(f"Columns: {', '.join(row)}{later}")
+
+
+def _both_ends(tokens: list[tuple[str, int | None]]) -> str:
+    def shown(piece: str, token_id: int | None) -> str:
+        return code(piece) + ("" if token_id is None else f"&nbsp;:gray[:small[{token_id}]]")
+
+    is_long = len(tokens) > 3 * _SHOWN_TOKENS
+    parts = [tokens[: 2 * _SHOWN_TOKENS], tokens[-_SHOWN_TOKENS:]] if is_long else [tokens]
+    return " … ".join(" ".join(shown(*token) for token in part) for part in parts)

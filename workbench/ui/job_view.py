@@ -9,12 +9,22 @@ from workbench.ui import jobs, messages
 from workbench.ui.jobs import Job
 
 
-def show_jobs(command: str, on_success: Callable[[Job], None] | None = None) -> None:
-    for job in jobs.of(command):
-        with st.container(border=True):
-            if job.is_running:
-                running(job)
-            else:
+def show_jobs(
+    command: str, on_success: Callable[[Job], None] | None = None, about: str | None = None
+) -> None:
+    """Those that run and the last that ended. Earlier ones are folded away."""
+    listed = jobs.of(command, about)
+    earlier = [job for job in listed if not job.is_running][1:]
+    for job in listed:
+        if job not in earlier:
+            with st.container(border=True):
+                if job.is_running:
+                    running(job)
+                else:
+                    _ended(job, on_success)
+    if earlier:
+        with st.expander(f"Earlier ones ({len(earlier):,})"):
+            for job in earlier:
                 _ended(job, on_success)
 
 

@@ -10,9 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 from workbench.config import Config
-from workbench.paths import (
-    absolute,
-)
+from workbench.paths import absolute
 from workbench.ui.worker import python_command
 
 _jobs: dict[str, "Job"] = {}
@@ -34,6 +32,7 @@ class Job:
     title: str
     folder: Path
     process: "subprocess.Popen[bytes]"
+    about: str = ""  # a bundle or a review, for a page that shows only the jobs on that
     was_cancelled: bool = False
 
     @property
@@ -76,7 +75,12 @@ class Job:
 
 
 def start(
-    arguments: list[str], title: str, config: Config | None = None, key: str = "", kind: str = ""
+    arguments: list[str],
+    title: str,
+    config: Config | None = None,
+    key: str = "",
+    kind: str = "",
+    about: str = "",
 ) -> Job:
     """A job under the same key that is still running is that job."""
     kind = kind or arguments[0]
@@ -98,7 +102,7 @@ def start(
     ):
         process = subprocess.Popen(**command, stdin=given, stdout=output, stderr=log)
     _jobs.pop(key, None)
-    _jobs[key] = job = Job(key, kind, title, folder, process)
+    _jobs[key] = job = Job(key, kind, title, folder, process, about)
     return job
 
 
@@ -106,9 +110,10 @@ def find(key: str) -> Job | None:
     return _jobs.get(key)
 
 
-def of(command: str) -> list[Job]:
+def of(command: str, about: str | None = None) -> list[Job]:
     """Everyone's jobs of a kind, the newest first."""
-    return [job for job in reversed(list(_jobs.values())) if job.command == command]
+    listed = reversed(list(_jobs.values()))
+    return [job for job in listed if job.command == command and about in (None, job.about)]
 
 
 def stop_all() -> None:

@@ -13,6 +13,7 @@ _STYLE = """<style>
 .stMainBlockContainer { padding: 4rem 2rem 2rem; }
 [data-testid="stSidebarHeader"] { height: 2.5rem; margin-bottom: 0; }
 [data-testid="stSidebarUserContent"] summary p { overflow-wrap: anywhere; }
+[data-testid="stCaptionContainer"] { opacity: 0.78; }  /* its own is below 4.5 to 1 */
 </style>"""
 
 

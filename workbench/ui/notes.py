@@ -43,9 +43,8 @@ def show(
     resolved, pages = review.resolved, -(-len(notes) // _A_PAGE)
     page = st.pagination(pages, key=f"{key} page {pages}") if pages > 1 else 1
     for note in notes[(page - 1) * _A_PAGE : page * _A_PAGE]:
-        badges = " :green-badge[resolved]" * (note.id in resolved) + " :orange-badge[stale]" * (
-            note.id in stale
-        )
+        badges = " :green-badge[resolved]" if note.id in resolved else ""
+        badges += " :orange-badge[stale]" if note.id in stale else ""
         about = "  ·  ".join(filter(None, [note.signature, place_of(note)]))
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
@@ -85,7 +84,11 @@ def writing(review: Review, place: Place, shown: str) -> None:
             else "this text (click a token to narrow it)"
         )
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            st.text_input(plain(f"Note on {about}, in the review {review.name}"), key="note text")
+            st.text_input(
+                plain(f"Note on {about}, in the review {review.name}"),
+                key="note text",
+                persist_state="session",
+            )
             st.selectbox("About", [_ALL, *review.header.tokenizers], key="note about", width=200)
             author_box()
         with st.container(horizontal=True):
@@ -112,10 +115,8 @@ def _add(review: Review, place: Place, shown: str) -> None:
 def _pin(review: Review, place: Place) -> None:
     panes = [calls.pane(entry, None, place) for entry in review.config.tokenizers]
     pin_example(review, author(), st.session_state["note text"], place, panes)
-    st.session_state["note text"], st.session_state["note outcome"] = (
-        "",
-        "Pinned, with each tokenizer's tokens.",
-    )
+    st.session_state["note text"] = ""
+    st.session_state["note outcome"] = "Pinned, with each tokenizer's tokens."
 
 
 def keep_up(name: str) -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Generator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from workbench.data import DataOptions, Dataset, Preparation
@@ -96,3 +97,15 @@ def bundle_row(path: str, split: str, position: int) -> Row:
     for row in Bundle(path, split)[position : position + 1]:
         return dict(row)
     raise WorkbenchError(f"{path} has no row {position}.")
+
+
+def bundle_query(path: str, split: str, least: int, most: int | None, limit: int) -> list[Row]:
+    """The first rows of such a length, each with that and its single values."""
+    from workbench.bundle.reading import Bundle
+
+    rows = islice(Bundle(path, split).query(min_length=least, max_length=most), limit)
+    return [
+        {"length": len(row["input_ids"])}
+        | {name: value for name, value in row.items() if isinstance(value, int | float | str)}
+        for row in rows
+    ]

@@ -14,6 +14,7 @@ from workbench.data.sources.files import sample_names
 from workbench.render.colours import colour_of
 from workbench.render.markdown import plain
 from workbench.ui import messages, state, widgets
+from workbench.ui.forms import form
 from workbench.ui.uploads import uploader
 
 _SUGGESTED = [
@@ -79,10 +80,10 @@ def _tokenizer(position: int, entry: TokenizerConfig) -> None:
                 key=f"{key} copy",
                 icon=":material/content_copy:",
             )
-        widgets.form(entry, ["name", "spec"], change, f"{key} named")
+        form(entry, ["name", "spec"], change, f"{key} named")
         with messages.showing_errors():
             options = entry.checked_options()
-            widgets.form(options, type(options).model_fields, change, key)
+            form(options, type(options).model_fields, change, key)
 
 
 def _change(position: int, **values: Any) -> None:

@@ -14,15 +14,15 @@ _MOST_FILES = 200
 
 
 def data_stamp(data: DataOptions) -> Stamp:
-    return _stamp(data.source) if sources.is_path(data.source) else ()
+    return stamp_of(data.source) if sources.is_path(data.source) else ()
 
 
 def tokenizer_stamp(entry: TokenizerConfig) -> Stamp:
-    own = _stamp(entry.spec) if families.is_path(entry.spec) else ()
-    return own + (_stamp(str(words)) if (words := entry.options.get("vocabulary")) else ())
+    own = stamp_of(entry.spec) if families.is_path(entry.spec) else ()
+    return own + (stamp_of(str(words)) if (words := entry.options.get("vocabulary")) else ())
 
 
-def _stamp(name: str) -> Stamp:
+def stamp_of(name: str) -> Stamp:
     path, stamps = Path(os.path.expanduser(name)), []
     with suppress(OSError, ValueError):
         inside = path.iterdir() if path.is_dir() else map(Path, glob.iglob(str(path)))  # noqa: PTH207

@@ -12,9 +12,7 @@ from workbench.backends import TokenizerConfig
 from workbench.backends.training import TrainOptions
 from workbench.config import Config
 from workbench.errors import WorkbenchError, library_faults
-from workbench.paths import (
-    relative_if_inside,
-)
+from workbench.paths import relative_if_inside
 from workbench.review.store import Review
 
 _REFUSAL_SECONDS = 3
@@ -29,6 +27,7 @@ class View:
     pin: tuple[int, int] | None = None
     review: str | None = None
     bundle: str | None = None
+    output: str | None = None  # the folder to export to
     lens: str | None = None
     tab: str | None = None  # of Compare or Review
     training: TrainOptions = TrainOptions()  # noqa: RUF009 (it is frozen)

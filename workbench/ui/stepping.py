@@ -7,8 +7,9 @@ import streamlit as st
 
 from workbench.data import DataOptions, Record
 from workbench.errors import WorkbenchError
+from workbench.progress import counted
 from workbench.render.markdown import plain
-from workbench.ui import calls, messages, state, widgets
+from workbench.ui import calls, messages, reading, state, widgets
 from workbench.ui.reading import Overview
 
 _WISH = "stepping wish"  # a callback can't draw progress, so it only notes where to go
@@ -31,6 +32,7 @@ def current_record(data: DataOptions) -> Record:
         data, "at", view.record, True
     )
     if record is None:
+        calls.reading_call(reading.overview, data)  # says so if the source has none at all
         raise WorkbenchError("No record passes the filters.")
     if record.number != view.record:
         if view.record:
@@ -56,74 +58,78 @@ def _search(data: DataOptions, query: str, start: int) -> None:
 
 
 def show(overview: Overview, field: str) -> None:
-    view = state.view()
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        is_first, is_last = view.record == 0, view.record == overview.last
-        if view.listed:
-            is_first, is_last = view.record == view.listed[0], view.record == view.listed[-1]
-        st.button(
-            "Previous",
-            on_click=_step,
-            args=(-1,),
-            disabled=is_first,
-            icon=":material/chevron_left:",
-        )
-        widgets.control(
-            st.text_input,
-            "Record",
-            str(view.record),
-            _go_to_number,
-            key="record number",
-            width=76,
-            label_visibility="collapsed",
-        )
-        st.button(
-            "Next",
-            on_click=_step,
-            args=(1,),
-            disabled=is_last,
-            icon=":material/chevron_right:",
-            icon_position="right",
-        )
-        st.caption(
-            plain(_extent(overview)),
-            width="content",
-            help=plain(view.listed_as) if view.listed else None,
-        )
-        if view.listed:
-            st.button(
-                "All",
-                on_click=_unlist,
-                help="Step through all records again",
-                icon=":material/close:",
-                type="tertiary",
-            )
+        _position(overview)
         st.space("stretch")
-        widgets.control(
-            st.selectbox,
-            "Text field",
-            field,
-            lambda chosen: _show_field(chosen, overview),
-            key="shown field",
-            options=overview.text_paths,
-            width=150,
-            label_visibility="collapsed",
-            icon=":material/notes:",
-        )
-        st.text_input(
-            "Search the records",
-            key="record search",
-            on_change=_find,
-            args=(0,),
-            placeholder="Search the records",
-            icon=":material/search:",
-            width=180,
-            label_visibility="collapsed",
-        )
-        if st.session_state["record search"]:
-            st.button("Find next", on_click=_find, args=(1,))
+        _field_and_search(overview, field)
     if overview.fault:
         messages.warning(overview.fault)
+
+
+def _position(overview: Overview) -> None:
+    view = state.view()
+    is_first, is_last = view.record == 0, view.record == overview.last
+    if view.listed:
+        is_first, is_last = view.record == view.listed[0], view.record == view.listed[-1]
+    st.button(
+        "Previous", on_click=_step, args=(-1,), disabled=is_first, icon=":material/chevron_left:"
+    )
+    widgets.control(
+        st.text_input,
+        "Record",
+        str(view.record),
+        _go_to_number,
+        key="record number",
+        width=76,
+        label_visibility="collapsed",
+    )
+    st.button(
+        "Next",
+        on_click=_step,
+        args=(1,),
+        disabled=is_last,
+        icon=":material/chevron_right:",
+        icon_position="right",
+    )
+    st.caption(
+        plain(_extent(overview)),
+        width="content",
+        help=plain(view.listed_as) if view.listed else None,
+    )
+    if view.listed:
+        st.button(
+            "All",
+            on_click=_unlist,
+            help="Step through all records again",
+            icon=":material/close:",
+            type="tertiary",
+        )
+
+
+def _field_and_search(overview: Overview, field: str) -> None:
+    widgets.control(
+        st.selectbox,
+        "Text field",
+        field,
+        lambda chosen: _show_field(chosen, overview),
+        key="shown field",
+        options=overview.text_paths,
+        width=150,
+        label_visibility="collapsed",
+        icon=":material/notes:",
+    )
+    st.text_input(
+        "Search the records",
+        key="record search",
+        on_change=_find,
+        args=(0,),
+        placeholder="Search the records",
+        icon=":material/search:",
+        width=180,
+        label_visibility="collapsed",
+    )
+    if st.session_state["record search"]:
+        st.button("Find next", on_click=_find, args=(1,))
 
 
 def _extent(overview: Overview) -> str:
@@ -133,8 +139,8 @@ def _extent(overview: Overview) -> str:
     if overview.passing is None:
         return ""
     if overview.records in (None, overview.passing):
-        return f"{overview.passing:,} records"
-    return f"{overview.passing:,} of {overview.records:,} records"
+        return f"{counted(overview.passing, 'record')}"
+    return f"{overview.passing:,} of {counted(overview.records, 'record')}"
 
 
 def _wish(*wish: Any) -> None:

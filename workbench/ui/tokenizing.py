@@ -17,6 +17,7 @@ from workbench.config import Config
 from workbench.data import DataOptions, Dataset
 from workbench.data.conversations import Conversation
 from workbench.errors import WorkbenchError
+from workbench.progress import counted
 from workbench.render.payload import Pane
 from workbench.review.changes import Changes, changes_of
 from workbench.review.store import Review
@@ -76,7 +77,7 @@ def _load(entry: str, data: str | None, stamps: Any) -> Loaded:
             result.notices.append(f"No ids, since fitting a vocabulary failed. {fault}")
         if tokenizer.vocabulary and scale != 1:
             result.notices.append(
-                f"Ids from the first {len(first):,} records. An export fits on all."
+                f"Ids from the first {counted(len(first), 'record')}. An export fits on all."
             )
     return result
 

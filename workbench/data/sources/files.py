@@ -16,10 +16,7 @@ from workbench.data.readers import FORMATS, Format
 from workbench.data.readers.file import File
 from workbench.data.sources.base import Source
 from workbench.errors import NoSourceError, WorkbenchError, did_you_mean, library_faults
-from workbench.paths import (
-    MANIFEST_FILE,
-    is_bundle,
-)
+from workbench.paths import MANIFEST_FILE, is_bundle
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel has the samples inside the package, a checkout beside it.

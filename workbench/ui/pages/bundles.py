@@ -11,16 +11,17 @@ from workbench.bundle.readme import summary
 from workbench.config import Config
 from workbench.confinement import allowed
 from workbench.data.fields import as_label
-from workbench.paths import (
-    absolute,
-)
+from workbench.paths import absolute
+from workbench.progress import counted
 from workbench.render.markdown import plain
 from workbench.render.visible import printable
 from workbench.ui import calls, jobs, messages, reading, state, tokenizing, widgets
 from workbench.ui.job_view import show_jobs
+from workbench.ui.stamps import stamp_of
 from workbench.ui.tables import table
 
 _MOST_TOKENS = 20_000
+_MOST_FOUND = 500
 
 
 def show() -> None:
@@ -49,7 +50,7 @@ def show() -> None:
     facts = manifest.tokenizer
     st.markdown(
         plain(
-            f"{manifest.tokens:,} tokens by {facts.name} (vocabulary of "
+            f"{counted(manifest.tokens, 'token')} by {facts.name} (vocabulary of "
             f"{facts.vocab_size:,}), as {manifest.format}."
         )
     )
@@ -57,23 +58,42 @@ def show() -> None:
         messages.caption(f"{run.data['source']}: {summary(run)}.")
     if manifest.review:
         messages.caption(f"Decided in the review {manifest.review.get('name')}.")
-    with st.container(horizontal=True):
-        widgets.button(
-            "Verify", jobs.start, ["verify", absolute(chosen)], chosen, icon=":material/verified:"
-        )
-        widgets.button(
-            "Verify every record", jobs.start, ["verify", "--full", absolute(chosen)], chosen
-        )
-        widgets.button(
-            "Open its config", lambda: state.set_config(state.in_workspace(Config.load(chosen)))
-        )
-    show_jobs("verify")
-    _row(chosen, manifest)
+    _checking(chosen)
+    split = st.selectbox("Split", list(manifest.splits), width=200)
+    _row(chosen, split, manifest)
+    with st.expander("Find rows by length", key="by length", on_change="rerun") as box:
+        if box.open:
+            _finding(chosen, split)
 
 
-def _row(folder: str, manifest: Manifest) -> None:
+def _checking(folder: str) -> None:
+    about = repr(
+        (absolute(folder), stamp_of(folder))
+    )  # a verdict holds only for the files as they were
+
+    def verify(*flags: str) -> None:
+        jobs.start(["verify", *flags, absolute(folder)], folder, about=about)
+
     with st.container(horizontal=True):
-        split = st.selectbox("Split", list(manifest.splits), width=200)
+        widgets.button("Verify", verify, icon=":material/verified:")
+        widgets.button("Verify every record", verify, "--full")
+        widgets.button(
+            "Open its config", lambda: state.set_config(state.in_workspace(Config.load(folder)))
+        )
+    show_jobs("verify", about=about)
+
+
+def _finding(folder: str, split: str) -> None:
+    with st.container(horizontal=True):
+        least = st.number_input("At least so many ids", 0, width=200)
+        most = st.number_input("At most", 0, value=None, placeholder="any", width=200)
+    rows = calls.reading_call(reading.bundle_query, folder, split, least, most, _MOST_FOUND)
+    st.caption(f"{'The first ' if len(rows) == _MOST_FOUND else ''}{counted(len(rows), 'row')}")
+    table(rows, "rows by length")
+
+
+def _row(folder: str, split: str, manifest: Manifest) -> None:
+    with st.container(horizontal=True):
         rows = manifest.splits[split].rows
         position = st.number_input(f"Row, of {rows:,}", 0, rows - 1, width=200)
         column = st.selectbox("Column", list(manifest.id_columns), width=200)
@@ -87,7 +107,7 @@ def _row(folder: str, manifest: Manifest) -> None:
         if not isinstance(v, np.ndarray | list)
     ]
     cut = f", of which the first {_MOST_TOKENS:,} are shown" * (len(row[column]) > _MOST_TOKENS)
-    messages.caption("  ·  ".join([f"{len(row[column]):,} ids{cut}", *others]))
+    messages.caption("  ·  ".join([f"{counted(len(row[column]), 'id')}{cut}", *others]))
     left, right = st.columns([3, 2])
     left.code(
         decoded, language=None, wrap_lines=True, height=400 if len(decoded) > 1200 else "content"

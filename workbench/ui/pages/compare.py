@@ -11,6 +11,7 @@ from workbench.comparison.report import NO_BEST, add_comparison
 from workbench.comparison.result import Comparison
 from workbench.config import Config
 from workbench.errors import WorkbenchError
+from workbench.progress import counted
 from workbench.render.colours import colour_of
 from workbench.render.document import Html
 from workbench.render.markdown import plain
@@ -24,6 +25,7 @@ from workbench.ui import (
     tokenizing,
     widgets,
 )
+from workbench.ui.forms import form
 from workbench.ui.stamps import data_stamp, tokenizer_stamp
 
 _NONE = "nothing"
@@ -105,7 +107,7 @@ def _options(config: Config) -> None:
                 help=type(options).model_fields["aligned_by"].description,
             )
         if options.aligned_by:
-            widgets.form(
+            form(
                 options,
                 ["reference"],
                 lambda **values: state.change("compare", **values),
@@ -122,23 +124,23 @@ def _make_baseline(label: str) -> None:
 
 def _results(config: Config) -> Comparison:
     """A glance at the first records at once; then a job counts them all."""
-    counted = config.but(compare=config.compare.but(context_length=1024, width=1024))
+    to_count = config.but(compare=config.compare.but(context_length=1024, width=1024))
     stamps = data_stamp(config.data), list(map(tokenizer_stamp, config.tokenizers))
-    key = json.dumps([counted.as_dict(), stamps])
+    key = json.dumps([to_count.as_dict(), stamps])
     job, mine = jobs.find(key), st.session_state.get("comparison job")
     if mine and mine is not job and mine.is_running:
         mine.forget()
     if job and job.has_succeeded:
-        return _read(job) or _glance(key, counted)
+        return _read(job) or _glance(key, to_count)
     with st.spinner("Counting the first records"):
-        first = _glance(key, counted)
+        first = _glance(key, to_count)
     if first.data["share"] == 1:
         return first
     st.session_state["comparison job"] = job = job or jobs.start(
-        ["compare"], "Comparing", counted, key
+        ["compare"], "Comparing", to_count, key
     )
     so_far = _read(job) or first
-    scope = f"These figures are from the first {so_far.data['records']:,} records."
+    scope = f"These figures are from the first {counted(so_far.data['records'], 'record')}."
     if job.is_running:
         _refining(job, so_far.data["records"], scope)
     else:

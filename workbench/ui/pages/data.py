@@ -5,15 +5,15 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.data import Preparation, Record
+from workbench.data import Record
 from workbench.data.fields import as_label
-from workbench.data.options import ReadOptions
 from workbench.data.readers import FORMATS
 from workbench.data.sources import tfds_catalogue
-from workbench.errors import WorkbenchError
+from workbench.errors import NoSourceError, WorkbenchError
 from workbench.render.difference import difference_html
 from workbench.render.markdown import plain
 from workbench.ui import calls, jobs, messages, reading, state, widgets
+from workbench.ui.forms import form
 from workbench.ui.job_view import show_jobs
 from workbench.ui.reading import Overview
 from workbench.ui.tables import table
@@ -22,7 +22,7 @@ _change = partial(state.change, "data")
 
 
 def show() -> None:
-    data, overview = state.config().data, None
+    data, overview, is_misread = state.config().data, None, False
     st.subheader(plain(data.source), anchor=False)
     show_jobs("download")
     try:
@@ -38,6 +38,7 @@ def show() -> None:
         )
     except WorkbenchError as fault:
         messages.error(fault)
+        is_misread = not isinstance(fault, NoSourceError)
         if data.fields or data.filters or data.prepare or data.keep or data.chat:
             st.button(
                 "Forget the chosen fields and filters",
@@ -48,7 +49,9 @@ def show() -> None:
         if not data.chat:
             _preparing(overview)
         _sampling()
-    with st.expander("How the source is read", expanded=overview is None or bool(overview.fault)):
+    with st.expander(
+        "How the source is read", expanded=is_misread or bool(overview and overview.fault)
+    ):
         _reading()
     with st.expander("TensorFlow Datasets"):
         _catalogue()
@@ -69,27 +72,22 @@ def _preview(overview: Overview) -> None:
             select_all=False,
         )
     with middle:
-        widgets.form(data, ["filters"], _change, "filtering")
+        form(data, ["filters"], _change, "filtering")
     with right:
-        widgets.form(data, ["limit"], _change, "limiting")
+        form(data, ["limit"], _change, "limiting")
     if overview.looks_like_chat or data.chat:
         widgets.chat_switch()
     if overview.fault:
         messages.warning(overview.fault)
-    counted = (
-        []
-        if overview.passing is None
-        else [
-            (
-                f"{overview.passing:,}{f' of {overview.records:,}' if overview.records else ''} "
-                "records are used."
-            )
-        ]
-    )
-    for notice in [*counted, *overview.notices]:
+    if overview.passing is not None:
+        whole = f" of {overview.records:,}" if overview.records else ""
+        messages.caption(f"{overview.passing:,}{whole} records are used.")
+    for notice in overview.notices:
         messages.caption(notice)
     rows = [{name: as_label(value)[:300] for name, value in row.items()} for row in overview.rows]
-    table(rows, "first rows", height=min(248, 38 + 35 * len(rows)))
+    long = {name for row in rows for name, text in row.items() if len(text) > 60}
+    widths = {name: st.column_config.Column(width=320) for name in long}  # so that others show
+    table(rows, "first rows", height=min(248, 38 + 35 * len(rows)), column_config=widths)
 
 
 def _preparing(overview: Overview) -> None:
@@ -104,12 +102,10 @@ def _preparing(overview: Overview) -> None:
             changed = {**overview.preparations, field: preparation.but(**values)}
             _change(prepare={name: how for name, how in changed.items() if how.chosen()})
 
-        names = list(Preparation.model_fields)
-        for column, own in zip(
-            st.columns(3), (names[4:], names[:1] + names[2:4], names[1:2]), strict=True
-        ):
+        groups = ["prefix", "suffix"], ["normal_form", "fold_whitespace", "lower"], ["replace"]
+        for column, names in zip(st.columns(3), groups, strict=True):
             with column:
-                widgets.form(preparation, own, prepare, f"prepare {own[0]}")
+                form(preparation, names, prepare, f"prepare {names[0]}")
         data = state.config().data
         with messages.showing_errors():
             if record := calls.move(data, "at", state.view().record) or calls.move(data, "at", 0):
@@ -137,7 +133,11 @@ def _sampling() -> None:
 
 def _reading() -> None:
     data = state.config().data
-    names = [name for name in ReadOptions.model_fields if name != "read_as"]
+    groups = (
+        ["encoding", "unit", "skip_bad_rows"],
+        ["separator", "header", "quotes"],
+        ["skip_rows", "table", "split"],
+    )
     columns = st.columns(3)
     with columns[0]:
         widgets.control(
@@ -148,9 +148,9 @@ def _reading() -> None:
             key="read as",
             options=list(dict.fromkeys(["automatic", *FORMATS, data.read_as or "automatic"])),
         )
-    for column, own in zip(columns, (names[:2] + names[8:], names[2:5], names[5:8]), strict=True):
+    for column, own in zip(columns, groups, strict=True):
         with column:
-            widgets.form(data, own, _change, f"reading {own[0]}")
+            form(data, own, _change, f"reading {own[0]}")
 
 
 def _catalogue() -> None:

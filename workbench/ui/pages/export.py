@@ -5,19 +5,17 @@ from pathlib import Path
 
 import streamlit as st
 
+from workbench.bundle.staging import Staging
 from workbench.config import Config
 from workbench.confinement import allowed
 from workbench.errors import QuestionError, WorkbenchError, library_faults
-from workbench.paths import (
-    CONFIG_FILE,
-    MANIFEST_FILE,
-    free_name,
-)
+from workbench.paths import CONFIG_FILE, MANIFEST_FILE, free_name
 from workbench.render.markdown import plain
 from workbench.ui import (
     calls,
     export_options,
     export_preview,
+    held_out,
     jobs,
     messages,
     reading,
@@ -33,6 +31,7 @@ FOLDER = Path("exports")
 
 def show() -> None:
     show_jobs("export", offer_to_browse)
+    held_out.remind()
     config = state.config_to_export()
     if config.tokenizers:
         with messages.showing_errors():
@@ -67,24 +66,20 @@ def _starting(config: Config, is_ready: bool) -> None:
     suggested = (
         f"{FOLDER}/{free_name(FOLDER, f'{source}-{Path(str(config.export.tokenizer)).name}')}"
     )
+    view = state.view()
+    folder = (view.output or "").strip() or suggested
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        folder = (
-            st.text_input("Folder", placeholder=suggested, key="export folder").strip() or suggested
+        widgets.control(
+            st.text_input,
+            "Folder",
+            view.output or "",
+            lambda entered: setattr(view, "output", entered or None),
+            key="export folder",
+            placeholder=suggested,
         )
-        flags, starter = [], st.container(width="content")
+        starter = st.container(width="content")
     with messages.showing_errors():
-        target = allowed(folder)
-        if (target / MANIFEST_FILE).is_file():
-            ways = {"Leave it": "", "Replace it": "--overwrite", "Append to it": "--append"}
-            way = st.radio(
-                "A bundle is there already",
-                list(ways)[: 2 + (config.export.format == "sqlite")],
-                horizontal=True,
-            )
-            flags, is_ready = [ways[way]] * bool(ways[way]), is_ready and bool(ways[way])
-        is_unfinished = target.name and target.with_name(f".{target.name}.partial").is_dir()
-        if is_unfinished and st.checkbox("Start over, and not from the unfinished export there"):
-            flags.append("--restart")
+        flags, may_write = _about_what_is_there(allowed(folder), config)
 
         def start() -> None:
             # A value may arrive together with the click, after this page was drawn.
@@ -92,31 +87,50 @@ def _starting(config: Config, is_ready: bool) -> None:
             entered = st.session_state["export folder"].strip() or suggested
             chosen = flags if entered == folder else []
             jobs.start(["export", f"--output={entered}", *chosen], entered, state.config())
+            st.toast("Exporting. The progress is at the top of this page.")
 
         with starter:
             widgets.button(
-                "Export", start, type="primary", disabled=not is_ready, icon=":material/output:"
+                "Export",
+                start,
+                type="primary",
+                disabled=not (is_ready and may_write),
+                icon=":material/output:",
             )
-        st.caption(
-            plain(f"The same without the browser, once the config is saved as {CONFIG_FILE}:")
+        _without_the_browser(config, [f"--output={folder}", *flags])
+
+
+def _about_what_is_there(target: Path, config: Config) -> tuple[list[str], bool]:
+    """The flags that the user's answers stand for, and whether they let the export go ahead."""
+    flags, may_write = [], True
+    if (target / MANIFEST_FILE).is_file():
+        ways = {"Leave it": [], "Replace it": ["--overwrite"]}
+        ways |= {"Append to it": ["--append"]} if config.export.format == "sqlite" else {}
+        flags = ways[st.radio("A bundle is there already", list(ways), horizontal=True)]
+        may_write = bool(flags)
+    is_unfinished = target.name and Staging(target).folder.is_dir()
+    if is_unfinished and st.checkbox("Start over, and not from the unfinished export there"):
+        flags.append("--restart")
+    return flags, may_write
+
+
+def _without_the_browser(config: Config, flags: list[str]) -> None:
+    st.caption(plain(f"The same without the browser, once the config is saved as {CONFIG_FILE}:"))
+    st.code(
+        shlex.join(["workbench", "export", "--config", CONFIG_FILE, *flags]),
+        "bash",
+        wrap_lines=True,
+    )
+    with st.container(horizontal=True):
+        saved = "Replace" if Path(CONFIG_FILE).exists() else "Save"
+        widgets.button(f"{saved} {plain(CONFIG_FILE)}", _save, icon=":material/save:")
+        st.download_button(
+            "Download the config",
+            config.to_toml(),
+            CONFIG_FILE,
+            on_click="ignore",
+            icon=":material/download:",
         )
-        st.code(
-            shlex.join(
-                ["workbench", "export", "--config", CONFIG_FILE, f"--output={folder}", *flags]
-            ),
-            "bash",
-            wrap_lines=True,
-        )
-        with st.container(horizontal=True):
-            saved = "Replace" if Path(CONFIG_FILE).exists() else "Save"
-            widgets.button(f"{saved} {plain(CONFIG_FILE)}", _save, icon=":material/save:")
-            st.download_button(
-                "Download the config",
-                config.to_toml(),
-                CONFIG_FILE,
-                on_click="ignore",
-                icon=":material/download:",
-            )
 
 
 def _save() -> None:

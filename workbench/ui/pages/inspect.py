@@ -87,12 +87,8 @@ def _tokens(record: Record | None, place: Place) -> None:
         review = _review()
     # Each template renders a conversation its own way. The first one's text leads.
     text = next((pane.encoding.text for pane in panes if pane.encoding is not None), shown.text)
-    resolved = review.resolved if review else set()
-    marks = (
-        marks_of([n for n in notes.notes_on(review, place) if n.id not in resolved])
-        if review
-        else []
-    )
+    own, resolved = (notes.notes_on(review, place), review.resolved) if review else ([], set())
+    marks = marks_of([note for note in own if note.id not in resolved])
     token_view(text, panes, notes=marks, isFixed=bool(place.conversation), isShort=bool(review))
     if not config.tokenizers:
         st.info("Add a tokenizer in the sidebar.")
@@ -132,10 +128,9 @@ def _about(record: Record, place: Place) -> None:
             for name, value in others.items()
             if name != place.field
         ]
-        cut = [f"Only the first {_MOST_CHARACTERS:,} characters are shown."] * (
-            len(place.text) > _MOST_CHARACTERS
-        )
-        st.caption(plain("  ·  ".join(cut + facts[:8])))
+        if len(place.text) > _MOST_CHARACTERS:
+            facts.insert(0, f"Only the first {_MOST_CHARACTERS:,} characters are shown.")
+        st.caption(plain("  ·  ".join(facts[:8])))
 
 
 def _short(text: str) -> str:

@@ -2,13 +2,12 @@
 
 import json
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from workbench.errors import WorkbenchError, library_faults
-from workbench.paths import (
-    free_name,
-)
+from workbench.paths import free_name
 from workbench.render.document import Html, Markdown
 from workbench.render.markdown import plain
 from workbench.review import report, store
@@ -60,6 +59,11 @@ def show() -> None:
         _status(review, changes)
 
 
+def _draft(review: Review, name: str) -> dict[str, Any]:
+    """For a widget whose value must outlast a look at another tab or page."""
+    return {"key": f"{review.name} {name}", "persist_state": "session"}
+
+
 def _stamp(review: Review) -> str:
     config = review.config
     stamps = data_stamp(config.data), list(map(tokenizer_stamp, config.tokenizers))
@@ -68,10 +72,13 @@ def _stamp(review: Review) -> str:
 
 def _status(review: Review, changes: Changes | None) -> None:
     """Last, since hashing the data may take a while and the review is readable without."""
-    for decision in review.decisions:
-        st.success(
-            plain(f"Decided on {decision.choice} by {decision.signature}."), icon=":material/gavel:"
+    decided = [f"Decided on {d.choice} by {d.signature}." for d in review.decisions]
+    if len({decision.choice for decision in review.decisions}) > 1:
+        messages.warning(
+            "\n".join([*decided, "These conflict. Decide again, on the Decision tab."])
         )
+    elif decided:
+        st.success(plain("\n".join(decided)), icon=":material/gavel:")
     if not state.is_as_reviewed(review):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption("The sidebar's config is no longer the reviewed one.", width="content")
@@ -99,10 +106,17 @@ def _starting() -> None:
         )
     )
     st.text_input(
-        "Name", key="review name", placeholder="Required, such as multilingual-2027", width=300
+        "Name",
+        key="review name",
+        persist_state="session",
+        placeholder="Required, such as multilingual-2027",
+        width=300,
     )
     st.text_input(
-        "Question", key="review question", placeholder="Which tokenizer should the next model use?"
+        "Question",
+        key="review question",
+        persist_state="session",
+        placeholder="Which tokenizer should the next model use?",
     )
     widgets.button("Start the review", _start, type="primary", disabled=not labels)
     if not labels:
@@ -138,7 +152,7 @@ def _discussing(review: Review, changes: Changes) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input(
             "A note on the whole review. For one on a token, open its record in Inspect.",
-            key="general note",
+            **_draft(review, "note"),
         )
         widgets.button("Add the note", _add_general, review)
     if resolved:
@@ -155,8 +169,8 @@ def _discussing(review: Review, changes: Changes) -> None:
 
 
 def _add_general(review: Review) -> None:
-    add_note(review, notes.author(), st.session_state["general note"])
-    st.session_state["general note"] = ""
+    add_note(review, notes.author(), st.session_state[f"{review.name} note"])
+    st.session_state[f"{review.name} note"] = ""
 
 
 def _examples(review: Review, changes: Changes) -> None:
@@ -164,9 +178,8 @@ def _examples(review: Review, changes: Changes) -> None:
     if not examples:
         st.info("No example is pinned yet. In Inspect, pin a record or a text that you have typed.")
         return
-    example = examples[
-        st.selectbox("Example", list(examples), format_func=lambda key: examples[key].title)
-    ]
+    chosen = st.selectbox("Example", list(examples), format_func=lambda key: examples[key].title)
+    example = examples[chosen]
     marks = report.marks_of(
         [note for note in review.notes if note.text_digest == digest_of(example.text)]
     )
@@ -180,25 +193,29 @@ def _examples(review: Review, changes: Changes) -> None:
 def _verdicts(review: Review, changes: Changes) -> None:
     def record() -> None:
         given = {
-            name: st.session_state[f"verdict {name}"] for name in ("tokenizer", "verdict", "reason")
+            name: st.session_state[f"{review.name} verdict {name}"]
+            for name in ("tokenizer", "verdict", "reason")
         }
         if not given["reason"].strip():
             raise WorkbenchError("Give the reason for your verdict.")
         review.verdict(author=notes.author(), **given)
-        st.session_state["verdict reason"] = ""
+        st.session_state[f"{review.name} verdict reason"] = ""
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
-            "Tokenizer", list(review.header.tokenizers), key="verdict tokenizer", width=260
+            "Tokenizer",
+            list(review.header.tokenizers),
+            width=260,
+            **_draft(review, "verdict tokenizer"),
         )
         st.segmented_control(
             "Verdict",
             ["accept", "reject", "unsure"],
             default="accept",
             required=True,
-            key="verdict verdict",
+            **_draft(review, "verdict verdict"),
         )
-        st.text_input("Reason", key="verdict reason")
+        st.text_input("Reason", **_draft(review, "verdict reason"))
         widgets.button("Record the verdict", record, type="primary")
     table(report.verdict_rows(review, changes), "verdicts")
 
@@ -219,30 +236,33 @@ def _deciding(review: Review, changes: Changes) -> None:
         arguments = ["review", "export", review.name, f"--output={folder}"]
         widgets.button(
             "Export this decision",
-            lambda: jobs.start(arguments, folder, kind="export"),
+            lambda: jobs.start(arguments, folder, kind="export", about=review.name),
             type="primary",
             icon=":material/output:",
         )
-        show_jobs("export", export.offer_to_browse)
+        show_jobs("export", export.offer_to_browse, review.name)
 
     def decide() -> None:
         given = {
-            name: st.session_state[f"decision {name}"]
+            name: st.session_state[f"{review.name} decision {name}"]
             for name in ("choice", "reasons", "rejected", "missing")
         }
+        if given["choice"] is None:
+            raise WorkbenchError("Choose the tokenizer.")
         if not given["reasons"].strip():
             raise WorkbenchError("Give the reasons for the choice.")
         review.decide(author=notes.author(), **given)
 
     with st.expander("Decide again") if review.decisions else st.container():
-        st.selectbox("Choice", list(review.header.tokenizers), key="decision choice", width=380)
+        choices, draft = list(review.header.tokenizers), _draft(review, "decision choice")
+        st.radio("Choice", choices, None, format_func=plain, horizontal=True, **draft)
         labels = {
             "reasons": "Reasons",
             "rejected": "Why not the others",
             "missing": "What evidence is missing",
         }
         for column, (name, label) in zip(st.columns(3), labels.items(), strict=True):
-            column.text_area(label, key=f"decision {name}")
+            column.text_area(label, **_draft(review, f"decision {name}"))
         widgets.button(
             "Record the decision", decide, type="secondary" if review.decisions else "primary"
         )

@@ -6,13 +6,11 @@ from typing import Any
 import streamlit as st
 
 from workbench.backends import TokenizerConfig
-from workbench.backends.training import HELD_OUT, TrainOptions
-from workbench.paths import (
-    checked_name,
-    free_name,
-)
+from workbench.backends.training import TrainOptions
+from workbench.paths import checked_name, free_name
 from workbench.render.markdown import plain
-from workbench.ui import jobs, state, widgets
+from workbench.ui import held_out, jobs, state, widgets
+from workbench.ui.forms import form
 from workbench.ui.job_view import show_jobs
 
 FOLDER = Path("tokenizers")
@@ -26,6 +24,7 @@ def show() -> None:
             "compared on text that it has not seen."
         )
     )
+    held_out.remind()
     view, options = state.view(), state.view().training
 
     def change(**values: Any) -> None:
@@ -38,7 +37,7 @@ def show() -> None:
     )
     for column, names in zip(st.columns(3), groups, strict=True):
         with column:
-            widgets.form(options, names, change, f"train {names[0]}")
+            form(options, names, change, f"train {names[0]}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Name", placeholder=_suggested(options), key="train name", width=260)
         widgets.button("Train", _start, type="primary")
@@ -74,5 +73,5 @@ def _trained(job: jobs.Job) -> None:
 def _compare(entry: TokenizerConfig) -> None:
     if entry.spec not in [tokenizer.spec for tokenizer in state.config().tokenizers]:
         state.add_tokenizer(entry)
-    state.open_source(f"{entry.spec}/{HELD_OUT}")
+    held_out.open_those_of(entry.spec)
     state.go_to_page("compare")

@@ -1,0 +1,108 @@
+"""Records in columns, as every later step gets them, with the receipt of reading them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.data.blocks import BadRow, Block, Rows
+from workbench.data.conversations import Conversation
+from workbench.data.fields import FILE, MISSING, Row
+from workbench.tokens import Ints
+
+
+class Record(NamedTuple):
+    number: int  # from 0, among all the source's records, so a filter does not change it
+    texts: dict[str, str]  # prepared
+    unprepared: dict[str, str]
+    fields: Row
+    conversation: Conversation | None = None
+
+    @property
+    def text(self) -> str:
+        return next(iter(self.texts.values()))
+
+
+@dataclass
+class Receipt:
+    """What reading a block found. Its numbers count from the block's start."""
+
+    origin: str
+    unit: str
+    share: float | None
+    opens_file: bool
+    extent: int
+    records: int
+    kept: int
+    text_bytes: int
+    bad: list[BadRow]
+    kept_before_bad: int
+    repairs: Counter[str]
+    notices: list[str]
+
+
+@dataclass
+class Batch:
+    numbers: Ints
+    texts: dict[str, pa.Array]  # large strings, by field
+    receipt: Receipt
+    _unprepared: dict[str, pa.Array] = field(repr=False)
+    _block: Block = field(repr=False)
+    _rows: Rows = field(repr=False)
+    _positions: Ints = field(repr=False)
+    conversations: list[Conversation] = field(default_factory=list)  # one a record, for chat
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def values(self, path: str) -> list[Any]:
+        """Another field of each record; None where a record lacks it."""
+        values = field_values(self._block, self._rows, path)
+        found = (values[position] for position in self._positions.tolist())
+        return [None if value is MISSING else value for value in found]
+
+    def all_texts(self) -> pa.Array:
+        """The texts of every field, record by record."""
+        columns = list(self.texts.values())
+        if len(columns) == 1:
+            return columns[0]
+        order = np.arange(len(self) * len(columns)).reshape(len(columns), -1).T.ravel()
+        return pa.concat_arrays(columns).take(order)
+
+    def take(self, chosen: "Ints | slice") -> "Batch":
+        positions = np.arange(len(self))[chosen]
+        return Batch(
+            self.numbers[positions],
+            {name: texts.take(positions) for name, texts in self.texts.items()},
+            self.receipt,
+            {name: texts.take(positions) for name, texts in self._unprepared.items()},
+            self._block,
+            self._rows,
+            self._positions[positions],
+            [self.conversations[n] for n in positions] if self.conversations else [],
+        )
+
+    def records(self, with_file: bool) -> list[Record]:
+        constants = {k: v for k, v in self._block.constants.items() if with_file or k != FILE}
+        conversations: list[Any] = [*self.conversations] or [None] * len(self)
+        return [
+            Record(number, texts, unprepared, _without(row, texts) | constants, conversation)
+            for number, texts, unprepared, row, conversation in zip(
+                self.numbers.tolist(),
+                pa.table(self.texts).to_pylist(),
+                pa.table(self._unprepared).to_pylist(),
+                self._rows.dicts(self._positions.tolist()),
+                conversations,
+                strict=True,
+            )
+        ]
+
+
+def field_values(block: Block, rows: Rows, path: str) -> list[Any]:
+    return [block.constants[path]] * len(rows) if path in block.constants else rows.values(path)
+
+
+def _without(row: Row, names: dict[str, str]) -> Row:
+    return {name: value for name, value in row.items() if name not in names}
