@@ -23,6 +23,7 @@ from workbench.tokens import Ints
 MAX_PUNCTUATION_RUN = 20_000
 _MOST_STRINGS = 200_000
 _LONGEST_CACHED = 200
+_WORTH_CACHING = 5000  # characters in one text
 _LONG_RUN = re.compile(rf"(?<![^\w\s])(?:[^\w\s]|_){{{MAX_PUNCTUATION_RUN + 1}}}")
 
 
@@ -87,6 +88,8 @@ class Spacy(WordTokenizer):
 
     def spans(self, text: str) -> Ints:
         self._bound_memory()
+        if self._has_rules and len(text) > _WORTH_CACHING:
+            self._fill_cache(pa.array([text], pa.large_string()))
         doc = self._doc(text)
         if not self._has_rules and doc.text != text:
             return np.array(list(locate((t.text for t in doc if not t.is_space), text)), int)

@@ -10,7 +10,7 @@ from workbench.bundle.manifest import Manifest
 from workbench.bundle.readme import summary
 from workbench.config import Config
 from workbench.confinement import allowed
-from workbench.data.fields import as_label
+from workbench.data.fields import Row, as_label
 from workbench.paths import absolute
 from workbench.progress import counted
 from workbench.render.markdown import plain
@@ -59,8 +59,14 @@ def show() -> None:
     if manifest.review:
         messages.caption(f"Decided in the review {manifest.review.get('name')}.")
     _checking(chosen)
-    split = st.selectbox("Split", list(manifest.splits), width=200)
-    _row(chosen, split, manifest)
+    with st.container(horizontal=True):
+        split = st.selectbox("Split", list(manifest.splits), width=200)
+        rows = manifest.splits[split].rows
+        position = st.number_input(f"Row, of {rows:,}", 0, rows - 1, width=200)
+        column = st.selectbox("Column", list(manifest.id_columns), width=200)
+    _row(
+        chosen, facts.name, calls.reading_call(reading.bundle_row, chosen, split, position), column
+    )
     with st.expander("Find rows by length", key="by length", on_change="rerun") as box:
         if box.open:
             _finding(chosen, split)
@@ -92,14 +98,9 @@ def _finding(folder: str, split: str) -> None:
     table(rows, "rows by length")
 
 
-def _row(folder: str, split: str, manifest: Manifest) -> None:
-    with st.container(horizontal=True):
-        rows = manifest.splits[split].rows
-        position = st.number_input(f"Row, of {rows:,}", 0, rows - 1, width=200)
-        column = st.selectbox("Column", list(manifest.id_columns), width=200)
-    row = calls.reading_call(reading.bundle_row, folder, split, position)
+def _row(folder: str, tokenizer: str, row: Row, column: str) -> None:
     ids = row[column][:_MOST_TOKENS].tolist()
-    entry = TokenizerConfig(spec=absolute(folder), name=manifest.tokenizer.name)
+    entry = TokenizerConfig(spec=absolute(folder), name=tokenizer)
     decoded, pieces = calls.with_tokenizer(tokenizing.decode, entry, None, ids)
     others = [
         f"{name}: {as_label(v)[:80]}"
