@@ -16,7 +16,8 @@ from workbench.lean import run_lean
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Submit = Callable[..., "Future[Any]"]
-_MAX_THREADS = 4  # beyond that, the part of each shard that holds the GIL is the bottleneck
+# Up to how many workers threads beat processes, by how much of the work holds the GIL.
+MOSTLY_NATIVE, HALF_NATIVE, IN_PYTHON = 4, 2, 0
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Workers:
         function: Callable[[Item], Result],
         items: Iterable[Item],
         *,
-        releases_gil: bool,
+        threads_up_to: int,
         ahead: int = 0,
     ) -> Iterator[Result]:
         """Only a few items are in flight at a time, so memory does not grow with the input.
@@ -42,7 +43,7 @@ class Workers:
             yield from map(function, chain(first, remaining))
             return
         pending: deque[Future[Result]] = deque()
-        with self._executor(releases_gil) as (submit, width):
+        with self._executor(threads_up_to) as (submit, width):
             try:
                 for item in chain(first, remaining):
                     pending.append(submit(function, item))
@@ -56,12 +57,12 @@ class Workers:
                 ) from broken
 
     @contextmanager
-    def _executor(self, releases_gil: bool) -> Iterator[tuple[Submit, int]]:
+    def _executor(self, threads_up_to: int) -> Iterator[tuple[Submit, int]]:
         if self.scheduler:
             with _on_cluster(self.scheduler) as cluster:
                 yield cluster
             return
-        if releases_gil and (count := self.count or os.cpu_count() or 1) <= _MAX_THREADS:
+        if (count := self.count or os.cpu_count() or 1) <= threads_up_to:
             threads = ThreadPoolExecutor(count)
             try:
                 yield threads.submit, count

@@ -141,7 +141,11 @@ class Encoder:
         for texts in batch.texts.values():
             parts += text_bytes(texts)
         parts += [as_json(batch.values(name)) for name in (*self.kept, self.split_field) if name]
-        parts.append(as_json(list(map(tuple, batch.conversations))))
+        beside_the_texts = [
+            [tools, *(message | {"content": len(message["content"])} for message in messages)]
+            for messages, tools in batch.conversations
+        ]
+        parts.append(as_json(beside_the_texts))
         return b" ".join(b"%x" % zlib.crc32(part) for part in parts)
 
 

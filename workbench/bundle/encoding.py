@@ -10,7 +10,7 @@ from workbench.bundle.encoder import Encoder
 from workbench.bundle.plan import Plan
 from workbench.bundle.staged import Staged
 from workbench.errors import WorkbenchError
-from workbench.execution import Workers
+from workbench.execution import HALF_NATIVE, IN_PYTHON, MOSTLY_NATIVE, Workers
 from workbench.progress import OnProgress
 
 
@@ -34,9 +34,8 @@ def encode_all(
 ) -> Generator[Staged, None, None]:
     ledger = plan.dataset.new_pass()
     shards = enumerate(plan.dataset.shards(tuple(filter(None, [*plan.kept, plan.split_field]))))
-    releases_gil = plan.tokenizer.releases_gil and not (plan.options.offsets or plan.chat)
     ahead = 12 * plan.fits_vocabulary  # the workers go on while words are summed
-    for staged in workers.map(encoder, shards, releases_gil=releases_gil, ahead=ahead):
+    for staged in workers.map(encoder, shards, threads_up_to=_threads_up_to(plan), ahead=ahead):
         start = ledger.add(staged.receipt)
         if staged.engine_has_erred:
             raise EngineError(MISMATCH)
@@ -48,3 +47,9 @@ def encode_all(
             staged.first_record = first_record + start
             yield staged
     ledger.require_some()
+
+
+def _threads_up_to(plan: Plan) -> int:
+    if plan.options.offsets or not plan.tokenizer.releases_gil:
+        return IN_PYTHON
+    return HALF_NATIVE if plan.chat else MOSTLY_NATIVE

@@ -13,7 +13,7 @@ from workbench.backends.cut import Cut
 from workbench.backends.vocabulary import Vocabulary
 from workbench.bundle.plan import Plan
 from workbench.bundle.staged import Encoded, Staged
-from workbench.execution import Workers
+from workbench.execution import MOSTLY_NATIVE, Workers
 
 _BYTES_A_WORD = 24  # of shards at hand, for each word of the vocabulary that a look-up hashes
 
@@ -33,7 +33,7 @@ def load_all(shards: Iterable[Staged], plan: Plan) -> Iterator[Loaded]:
     vocabulary = plan.tokenizer.fitted
     groups = _groups(loaded, vocabulary.size * _BYTES_A_WORD)
     number = partial(_numbered, vocabulary, len(plan.fields))
-    yield from chain.from_iterable(Workers(2).map(number, groups, releases_gil=True))
+    yield from chain.from_iterable(Workers(2).map(number, groups, threads_up_to=MOSTLY_NATIVE))
 
 
 def _groups(shards: Iterable[Loaded], least_bytes: int) -> Iterator[list[Loaded]]:

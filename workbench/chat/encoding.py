@@ -3,19 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import pairwise
-from typing import Any
+from functools import lru_cache
+from itertools import accumulate, chain, islice, pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, TokenizerConfig
+from workbench.chat.masking import token_ranges
 from workbench.chat.rendering import Rendered, Renderer, Span
 from workbench.data.conversations import Conversation
 from workbench.errors import RunawayError, WorkbenchError
 from workbench.tokens import Encoding, Ints
 from workbench.tokens.spans import Mask, bounds_of, covered
+
+if TYPE_CHECKING:
+    from workbench.chat.template import Template
 
 IGNORED = -100  # the label that PyTorch's cross entropy passes over
 
@@ -59,17 +64,16 @@ class Chat:
             )
         self.asks_the_date = any("strftime_now" in source for source in sources.values())
         self.today = tokenizer.options.chat_date or date.today()
-        from workbench.chat.template import Template  # Jinja is imported only for chat
-
-        template = Template(sources, tokenizer.named_tokens(), self.today)
+        template = _template(
+            tuple(sources.items()), tuple(tokenizer.named_tokens().items()), self.today
+        )
         self._tokenizer = tokenizer
         self._renderer = Renderer(template, tokenizer.control_pattern, train_on == "last")
 
     def encode(self, conversation: Conversation) -> tuple[Encoding, dict[str, Any]]:
         """The rendered text's tokens; and in bytes its turns, and the spans that carry loss."""
         rendered = self._renderer.render(conversation)
-        encoding = self._tokenizer.encode(rendered.text, frame=Frame(literal=rendered.literal))
-        answers = _token_ranges(rendered, encoding.starts, encoding.ends)
+        encoding, answers = self._with_spans(rendered)
         loss = [int(n) for a, b in answers for n in (encoding.starts[a], encoding.ends[b - 1])]
         contents = sorted(rendered.contents.items(), key=lambda content: content[1])
         spans = _in_bytes(rendered.text, [span for _, span in contents])
@@ -83,11 +87,19 @@ class Chat:
 
     def ids_of(self, conversation: Conversation) -> list[int]:
         """Of a conversation that need not have an answer yet."""
-        rendered = self._renderer.render(conversation)
-        ids: list[int] = self._tokenizer.encode(
-            rendered.text, frame=Frame(literal=rendered.literal)
-        ).columns()["id"]
+        ids: list[int] = self._encoded(self._renderer.render(conversation)).columns()["id"]
         return ids
+
+    def _encoded(self, rendered: Rendered) -> Encoding:
+        return self._tokenizer.encode(rendered.text, frame=Frame(literal=rendered.literal))
+
+    def _with_spans(self, rendered: Rendered) -> tuple[Encoding, list[Span]]:
+        """Its tokens, and which of them each answer is."""
+        encoding, spans = self._encoded(rendered), _in_bytes(rendered.text, rendered.answers)
+        ranges, faults = token_ranges(spans, encoding.starts, encoding.ends, rendered.text.encode())
+        if faults:
+            raise WorkbenchError(faults[min(faults)])
+        return encoding, list(map(tuple, ranges.tolist()))
 
     def encode_batch(self, conversations: Sequence[Conversation]) -> ChatIds:
         refused: list[tuple[int, str]] = []
@@ -101,39 +113,62 @@ class Chat:
                 refused.append((position, str(fault)))
         texts = pa.array([one.text for one in rendered.values()], pa.large_string())
         ids = self._tokenizer.encode_batch(texts)
-        offsets, is_spelled = self._spelling(texts, ids)
+        quickly = self._answers_by_length(list(rendered.values()), texts, ids)
         bounds = pairwise(bounds_of(ids.lengths).tolist())
 
         rows, answers = {}, []
-        for (position, one), (first, end), spelled in zip(
-            rendered.items(), bounds, is_spelled, strict=True
+        for (position, one), own, (first, end) in zip(
+            rendered.items(), quickly, bounds, strict=True
         ):
-            try:
-                # Where the tokens spell the text, their lengths give the spans, and far faster.
-                if spelled and not one.literal:
-                    row, edges = ids.values[first:end], offsets[first : end + 1] - offsets[first]
-                    answers.append(_token_ranges(one, edges[:-1], edges[1:]))
-                else:
-                    tokens = self._tokenizer.encode(one.text, frame=Frame(literal=one.literal))
-                    row = np.asarray(tokens.ids, np.int32)
-                    answers.append(_token_ranges(one, tokens.starts, tokens.ends))
-                rows[position] = row
-            except WorkbenchError as fault:
-                refused.append((position, str(fault)))
-        return _gathered(rows, answers, sorted(refused), [rendered[position] for position in rows])
+            row = ids.values[first:end]
+            if own is None:
+                try:
+                    encoding, own = self._with_spans(one)
+                except WorkbenchError as fault:
+                    refused.append((position, str(fault)))
+                    continue
+                row = np.asarray(encoding.ids, np.int32)
+            rows[position] = row
+            answers.append(own)
+        texts = texts.filter(pa.array([position in rows for position in rendered], pa.bool_()))
+        return _gathered(rows, answers, sorted(refused), [rendered[n] for n in rows], texts)
 
-    def _spelling(self, texts: pa.Array, ids: Ids) -> tuple[Any, list[bool]]:
-        """Where each token starts when all are spelled out, and which texts that gives exactly."""
+    def _answers_by_length(
+        self, rendered: list[Rendered], texts: pa.Array, ids: Ids
+    ) -> list[list[Span] | None]:
+        """Where the tokens spell the text, their lengths give the spans, and far faster."""
         surfaces = pa.array(self._tokenizer.table(ids.values).surfaces, pa.binary())
         _, starts, content = surfaces.fill_null(b"").take(ids.values).buffers()
-        offsets = np.frombuffer(starts, np.int32, len(ids.values) + 1)
-        buffers = [None, pa.py_buffer(offsets[bounds_of(ids.lengths)]), content]
+        edges, bounds = np.frombuffer(starts, np.int32, len(ids.values) + 1), bounds_of(ids.lengths)
+        buffers = [None, pa.py_buffer(edges[bounds]), content]
         spelled = pa.Array.from_buffers(pa.binary(), len(texts), buffers)
-        return offsets, pc.equal(spelled, texts.cast(pa.binary())).to_pylist()
+        is_exact = pc.equal(spelled, texts.cast(pa.binary())).to_pylist()
+
+        own = [
+            _in_bytes(one.text, one.answers) if exact and not one.literal else []
+            for one, exact in zip(rendered, is_exact, strict=True)
+        ]
+        row = np.repeat(np.arange(len(own)), list(map(len, own)))
+        spans = np.array(list(chain(*own)), np.int32).reshape(-1, 2) + edges[bounds[row], None]
+        ranges, faults = token_ranges(spans, edges[:-1], edges[1:], memoryview(content))
+        found, faulty = iter((ranges - bounds[row, None]).tolist()), set(row[list(faults)].tolist())
+        answers = [list(islice(found, len(mine))) for mine in own]
+        return [mine if mine and n not in faulty else None for n, mine in enumerate(answers)]
+
+
+@lru_cache(maxsize=32)
+def _template(sources: Any, tokens: Any, today: date) -> "Template":
+    from workbench.chat.template import Template  # Jinja is imported only for chat
+
+    return Template(dict(sources), dict(tokens), today)
 
 
 def _gathered(
-    rows: dict[int, Any], answers: list[list[Span]], refused: list[Any], rendered: list[Rendered]
+    rows: dict[int, Any],
+    answers: list[list[Span]],
+    refused: list[Any],
+    rendered: list[Rendered],
+    texts: pa.Array,
 ) -> ChatIds:
     lengths = np.array(list(map(len, rows.values())), np.int64)
     values = np.concatenate([np.empty(0, np.int32), *rows.values()])
@@ -143,33 +178,17 @@ def _gathered(
         np.array(list(rows), np.int64),
         refused,
         rendered,
-        pa.array([one.text for one in rendered], pa.large_string()),
+        texts,
         Ids(values, lengths),
         covered(ranges[:, 0] + firsts, ranges[:, 1] + firsts, len(values)),
         np.array([own[-1] for own in answers], np.int64).reshape(-1, 2),
     )
 
 
-def _token_ranges(rendered: Rendered, starts: Ints, ends: Ints) -> list[Span]:
-    """The tokens of each answer. The first may also hold the template's space before it."""
-    ranges = []
-    for start, end in _in_bytes(rendered.text, rendered.answers):
-        first, last = int(ends.searchsorted(start, "right")), int(starts.searchsorted(end))
-        if first >= last or ends[last - 1] != end:
-            raise WorkbenchError("The token that ends an assistant's turn is not read as one.")
-        if starts[first] < start and (
-            before := rendered.text.encode()[starts[first] : start].strip()
-        ):
-            raise WorkbenchError(
-                f"The loss can't be placed exactly: one token holds both the template's \""
-                f'{before.decode(errors="backslashreplace")}" and the start of the answer. '
-                "Put a space or a line end between them in the template."
-            )
-        ranges.append((first, last))
-    return ranges
-
-
 def _in_bytes(text: str, spans: list[Span]) -> list[Span]:
     if text.isascii():
         return spans
-    return [(len(text[:start].encode()), len(text[:end].encode())) for start, end in spans]
+    edges = sorted({0, *chain(*spans)})
+    sizes = (len(text[start:end].encode()) for start, end in pairwise(edges))
+    byte_of = dict(zip(edges, accumulate(sizes, initial=0), strict=True))
+    return [(byte_of[start], byte_of[end]) for start, end in spans]

@@ -26,7 +26,7 @@ from workbench.config import Config
 from workbench.data import Batch, Dataset
 from workbench.data.ledger import Ledger
 from workbench.errors import UsageError, WorkbenchError
-from workbench.execution import Workers
+from workbench.execution import IN_PYTHON, MOSTLY_NATIVE, Workers
 from workbench.paths import absolute
 from workbench.progress import OnProgress, Progress, quietly
 
@@ -163,7 +163,8 @@ class Compare:
         is_light = not (close or self._for_chat) and all(
             self._tokenizers[n].releases_gil for n in wanted
         )
-        for part in self.workers.map(self._counter(wanted), shards, releases_gil=is_light):
+        threads = MOSTLY_NATIVE if is_light else IN_PYTHON
+        for part in self.workers.map(self._counter(wanted), shards, threads_up_to=threads):
             first = ledger.add(part.receipt)
             if part.engine_has_erred:
                 raise EngineError(MISMATCH)

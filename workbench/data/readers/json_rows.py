@@ -13,13 +13,14 @@ from workbench.data.readers.file import NOT_UTF8, is_utf8
 
 REPLACED = "Lone surrogates, which have no UTF-8 form, replaced by U+FFFD"
 _NOT_A_RECORD = "is neither a JSON object nor a string"
+_LONG_INTEGER = re.compile(rb"[\s:,\[-]\d+\s*[,}\]]")
 ESCAPES = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})")
 
 
 def parse_lines(content: bytes) -> Rows:
     lines = content.splitlines()
     try:
-        table = list(map(_loads if _has_long_digits(content) else orjson.loads, lines))
+        table = list(map(_loads if _may_have_huge_integer(content) else orjson.loads, lines))
         if set(map(type, table)) == {dict}:
             return Rows(table, range(1, len(lines) + 1), len(lines))
     except (orjson.JSONDecodeError, RecursionError):
@@ -37,12 +38,12 @@ def parse_lines(content: bytes) -> Rows:
     return rows
 
 
-def _has_long_digits(content: bytes) -> bool:
-    """Whether it has 19 digits in a row, many times as fast as a regex."""
+def _may_have_huge_integer(content: bytes) -> bool:
+    """numpy finds 19 digits in a row many times as fast as a regex does."""
     run = np.frombuffer(content, np.uint8) - np.uint8(ord("0")) < 10
     for shift in (1, 2, 4, 8, 3):
         run = run[shift:] & run[:-shift]
-    return bool(run.any())
+    return any(_LONG_INTEGER.match(content, start - 1) for start in np.flatnonzero(run).tolist())
 
 
 def _loads(line: bytes) -> Any:
