@@ -25,7 +25,7 @@ def definition(model: str) -> Path:
 
 
 def row(
-    job: str, ours: Run, against: str, theirs: Run, target: int, scale: float = 1
+    job: str, ours: Run, against: str, theirs: Run, target: int | None, scale: float = 1
 ) -> dict[str, object]:
     ratio = f"**{theirs.seconds * scale / ours.seconds:.1f}×**"
     return {
@@ -34,7 +34,7 @@ def row(
         "against": against,
         "theirs": theirs,
         "ratio": ratio,
-        "target": f"{target}×",
+        "target": f"{target}×" if target else "",
     }
 
 
@@ -71,6 +71,8 @@ def subwords() -> Rows:
     yield row("100 MB, GPT-2, `bin`", to_bin, mapped, usual, 10)
     fastest = peer("datasets_map", source, definition("GPT-2"), OUT, python=_tokenizers_1())
     yield row("the same", to_bin, f"{mapped} on tokenizers 1.0", fastest, 3)
+    bare = peer("bare_loop", source, definition("GPT-2"), OUT)
+    yield row("the same", to_bin, "a bare loop on our engine", bare, None)
     for kind in ("parquet", "sqlite"):
         yield row(
             f"100 MB, GPT-2, `{kind}`", export(source, gpt2, "--format", kind), mapped, usual, 8

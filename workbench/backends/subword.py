@@ -16,8 +16,9 @@ from workbench.backends.accelerator import ENGINE, MISMATCH, Accelerator, Engine
 from workbench.backends.base import Frame, Ids, Tokenizer
 from workbench.data.columns import text_bytes
 from workbench.options import Options
-from workbench.tokens import Encoding, Ints, Kind, kind_of
+from workbench.tokens import Encoding, Kind, kind_of
 from workbench.tokens.placement import place
+from workbench.tokens.spans import Mask
 from workbench.tokens.trace import Trace
 
 SPACE_MARKER = "\u2581"
@@ -28,7 +29,7 @@ class IdTable(NamedTuple):
     surfaces: NDArray[Any]
     pieces: NDArray[Any]
     kinds: NDArray[np.uint8]
-    sizes: Ints  # of the surfaces; -1 until filled in
+    is_missing: Mask  # until it is filled in
 
 
 class SubwordOptions(Options):
@@ -95,14 +96,19 @@ class SubwordTokenizer(Tokenizer):
         pieces = table.pieces[used].tolist()
         return Encoding(self.name, text, ids, starts, ends, table.kinds[ids], pieces, index, lost)
 
+    @cached_property
+    def surfaces(self) -> pa.Array:
+        """Every id's."""
+        return pa.array(list(map(self.surface, range(self.vocab_size))), pa.binary())
+
     def table(self, ids: NDArray[Any]) -> IdTable:
         """What each id is, filled in for those that have been asked about."""
         table = self._table
-        for token_id in np.unique(ids[(table.sizes < 0).take(ids)]).tolist():
+        for token_id in np.unique(ids[table.is_missing[ids]]).tolist():
             table.surfaces[token_id] = surface = self.surface(token_id)
             table.pieces[token_id] = self.piece(token_id)
             table.kinds[token_id] = self._kind(token_id, surface)
-            table.sizes[token_id] = len(surface)  # last, since another thread may be looking
+            table.is_missing[token_id] = False  # last, since another thread may be looking
         return table
 
     @cached_property
@@ -112,7 +118,7 @@ class SubwordTokenizer(Tokenizer):
             np.empty(size, object),
             np.empty(size, object),
             np.zeros(size, np.uint8),
-            np.full(size, -1),
+            np.ones(size, bool),
         )
 
     def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids:

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, TokenizerConfig
 from workbench.chat.masking import token_ranges
-from workbench.chat.rendering import Rendered, Renderer, Span
+from workbench.chat.rendered import Rendered, Span
+from workbench.chat.rendering import Renderer
 from workbench.data.conversations import Conversation
 from workbench.errors import RunawayError, WorkbenchError
 from workbench.tokens import Encoding, Ints
@@ -137,8 +138,7 @@ class Chat:
         self, rendered: list[Rendered], texts: pa.Array, ids: Ids
     ) -> list[list[Span] | None]:
         """Where the tokens spell the text, their lengths give the spans, and far faster."""
-        surfaces = pa.array(self._tokenizer.table(ids.values).surfaces, pa.binary())
-        _, starts, content = surfaces.fill_null(b"").take(ids.values).buffers()
+        _, starts, content = self._tokenizer.surfaces.take(ids.values).buffers()
         edges, bounds = np.frombuffer(starts, np.int32, len(ids.values) + 1), bounds_of(ids.lengths)
         buffers = [None, pa.py_buffer(edges[bounds]), content]
         spelled = pa.Array.from_buffers(pa.binary(), len(texts), buffers)

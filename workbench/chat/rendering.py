@@ -9,8 +9,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
 
+from workbench.chat.rendered import Rendered, Skeleton, Span
 from workbench.chat.tools import functions_of, quoted_arguments, with_parsed_arguments
 from workbench.data.conversations import Conversation, is_learnt
 from workbench.data.fields import Row, as_json
@@ -19,40 +21,9 @@ from workbench.errors import RunawayError, WorkbenchError
 if TYPE_CHECKING:
     from workbench.chat.template import Template
 
-Span = tuple[int, int]  # in characters of the rendered text
 _OPEN, _CLOSE, _BREAK = "\ufdd0", "\ufdd1", "\ufdd2"  # noncharacters, which are for such use
+_ROLE, _CONTENT = itemgetter("role"), itemgetter("content")
 _MARKED = re.compile(rf"{_OPEN}(\d*){_CLOSE}")
-
-
-@dataclass
-class Rendered:
-    text: str
-    contents: dict[int, Span]  # by message, where it stands as it was written
-    answers: list[Span]  # each turn that carries loss, to the end of its closing token
-    literal: tuple[int, ...]  # where a message spells a special token
-    left_out: int  # messages, reasoning and tool calls that the template does not render
-    quoted_twice: int  # tool calls whose arguments, JSON already, it encodes as JSON again
-
-
-class _Skeleton(NamedTuple):
-    """What the template wrote around the messages of one conversation. Where it writes the same
-    around those of another, that one needs no second rendering."""
-
-    between: list[str]
-
-    @classmethod
-    def around(cls, contents: dict[int, Span], text: str) -> "_Skeleton":
-        edges = [0, *(edge for span in contents.values() for edge in span), len(text)]
-        return cls([text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)])
-
-    def fitted(self, messages: list[Row], text: str) -> dict[int, Span] | None:
-        parts, contents, end = [], {}, 0
-        for number, (before, message) in enumerate(zip(self.between, messages, strict=False)):
-            if not (said := message["content"]).strip():
-                return None
-            parts += [before, said]
-            contents[number] = (end + len(before), end := end + len(before) + len(said))
-        return contents if "".join(parts) + self.between[-1] == text else None
 
 
 @dataclass(frozen=True)
@@ -60,11 +31,11 @@ class Renderer:
     template: "Template"
     control: re.Pattern[str]
     only_last: bool
-    _skeletons: dict[tuple[str, ...], _Skeleton] = field(default_factory=dict)  # by the roles
+    _skeletons: dict[tuple[str, ...], Skeleton | None] = field(default_factory=dict)  # by the roles
 
     def render(self, conversation: Conversation) -> Rendered:
         messages, tools = conversation
-        is_plain = not tools and all(len(message) == 2 for message in messages)
+        is_plain = not tools and sum(map(len, messages)) == 2 * len(messages)
         messages = messages if is_plain else self._with_fitting_arguments(messages, tools)
         raw = conversation.text + ("" if is_plain else as_json([messages, tools]).decode())
         if _OPEN in raw or _CLOSE in raw or _BREAK in raw:
@@ -73,17 +44,28 @@ class Renderer:
         if has_literal:
             messages, tools = self._broken(messages), self._broken(tools)
         text = self.template.render(messages, tools)
+        if has_literal or not is_plain:
+            rendered = self._examined(messages, tools, text)
+            return _mended(rendered) if has_literal else rendered
+        roles, said = tuple(map(_ROLE, messages)), list(map(_CONTENT, messages))
+        if (known := self._skeletons.get(roles)) and (fitted := known.fitted(said, text)):
+            return fitted
+        rendered = self._examined(messages, tools, text)
+        self._skeletons[roles] = Skeleton.of(rendered, said) or known
+        return rendered
+
+    def _examined(self, messages: list[Row], tools: Any, text: str) -> Rendered:
         contents = self._contents(messages, tools, text)
         learnt = [number for number, message in enumerate(messages) if is_learnt(message)]
         answers = [
             self._answer(messages, tools, number, text, contents)
             for number in (learnt[-1:] if self.only_last else learnt)
         ]
-        shows_calls = is_plain or self._shows_tool_calls(messages, tools, text)
-        left_out = sum(_left_out(messages, contents, text, shows_calls))
-        twice = 0 if is_plain else sum(quoted in text for quoted in quoted_arguments(messages))
-        rendered = Rendered(text, contents, answers, (), left_out, twice)
-        return _mended(rendered) if has_literal else rendered
+        left_out = _left_out(
+            messages, contents, text, self._shows_tool_calls(messages, tools, text)
+        )
+        twice = sum(quoted in text for quoted in quoted_arguments(messages))
+        return Rendered(text, contents, answers, (), sum(left_out), twice)
 
     def _with_fitting_arguments(self, messages: list[Row], tools: Any) -> list[Row]:
         """As objects, if the template fails on them as JSON text."""
@@ -112,9 +94,6 @@ class Renderer:
         return list(map(self._broken, value)) if isinstance(value, list) else value
 
     def _contents(self, messages: list[Row], tools: Any, text: str) -> dict[int, Span]:
-        roles = tuple(message["role"] for message in messages)
-        if (known := self._skeletons.get(roles)) and (contents := known.fitted(messages, text)):
-            return contents
         for is_trimmed in (False, True):
             marked = [_with_marks(message, n, is_trimmed) for n, message in enumerate(messages)]
             try:
@@ -122,10 +101,7 @@ class Renderer:
             except WorkbenchError:
                 continue
             if "".join(parts[::2]) == text:
-                contents = dict(_spans(parts))
-                if not is_trimmed and list(contents) == list(range(len(messages))):
-                    self._skeletons[roles] = _Skeleton.around(contents, text)
-                return contents
+                return dict(_spans(parts))
         return {}
 
     def _answer(

@@ -16,8 +16,9 @@ class Entries:
         if isinstance(tokenizer, SubwordTokenizer) and tokenizer.vocab_size < _LARGEST:
             pieces = map(tokenizer.piece, range(tokenizer.vocab_size))
             self.ids = {piece: n for n, piece in enumerate(pieces) if piece}
+            surfaces = tokenizer.surfaces.to_pylist()
             self.forms = {
-                tokenizer.word_start(piece) + tokenizer.surface(n) for piece, n in self.ids.items()
+                tokenizer.word_start(piece) + surfaces[n] for piece, n in self.ids.items()
             }
 
 

@@ -28,7 +28,7 @@ class Conversation(NamedTuple):
 
     @property
     def text(self) -> str:
-        return "\n".join(message["content"] for message in self.messages)
+        return "\n".join([message["content"] for message in self.messages])
 
 
 def conversation_field(row: Row) -> str | None:
