@@ -306,3 +306,5 @@ def test_a_workbook_with_errors_and_texts_that_were_taken_for_formulas(tmp_path,
 def test_a_table_in_a_markdown_fence(tmp_path, cli):
     (tmp_path / "a.csv").write_text("```csv\nid,text\n1,tea\n```\n")
     assert "Markdown fence" in cli("records", tmp_path / "a.csv", status=1).err
+    (tmp_path / "a.json").write_text('```json\n["tea"]\n```\n')
+    assert "which has ```json" in cli("records", tmp_path / "a.json", status=1).err

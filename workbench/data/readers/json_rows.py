@@ -71,7 +71,9 @@ def parse_row(line: bytes, rows: Rows) -> Row | str:
     except json.JSONDecodeError as invalid:
         line_of_many = f"line {invalid.lineno}, " if "\n" in text.strip() else ""
         fault = invalid.msg.removesuffix(" at")
-        return f"is not valid JSON: {fault} at {line_of_many}column {invalid.colno}"
+        there = text[invalid.pos : invalid.pos + 20].partition("\n")[0].strip()
+        where = f"{line_of_many}column {invalid.colno}" + (f", which has {there}" if there else "")
+        return f"is not valid JSON: {fault} at {where}"
     except (RecursionError, ValueError):
         return "is nested too deeply, or has too long a number"
     rows.repairs[REPLACED] += halves
