@@ -50,7 +50,7 @@ class WordCounts:
         counts = np.bincount(used, minlength=len(cut.pieces))
         table = pa.table([cut.pieces, counts, first], schema=_COUNTS)
         self._tables.append(table if counts.all() else table.filter(counts > 0))
-        if sum(map(len, self._tables[1:])) > max(1 << 21, len(self._tables[0])):
+        if sum(map(len, self._tables[1:])) > max(1 << 20, len(self._tables[0])):
             self._tables = [self.table]
             pa.default_memory_pool().release_unused()
 
