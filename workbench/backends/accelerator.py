@@ -45,7 +45,7 @@ class EngineError(WorkbenchError):
 class Engine(NamedTuple):
     """A splintr tokenizer that is known to match."""
 
-    build: Callable[[], Any]
+    tokenizer: Any
     knows_separator: bool = False
     doubtful: str = ""  # a regex for texts on which it may differ all the same
     hard_strings: tuple[str, ...] = ()  # for this tokenizer, beside the usual ones
@@ -54,12 +54,11 @@ class Engine(NamedTuple):
 class Accelerator:
     def __init__(self, engine: Engine, reference: Reference) -> None:
         self._engine, self._reference = engine, reference
-        self._idle = [engine.build()]
         self._tried, self._differs = np.zeros((2, CODE_POINTS), bool)
         # Newer Unicode composes pairs of letters in these scripts, which no single probe shows.
         for never in (_RARE_SCRIPTS, ord(SEPARATOR[0])):
             self._tried[never] = self._differs[never] = True
-        self._lock, self._probing = threading.Lock(), threading.Lock()
+        self._probing = threading.Lock()
 
     @classmethod
     def checked(
@@ -95,15 +94,10 @@ class Accelerator:
         return Ids(np.insert(ids.values, places, theirs.values), lengths)
 
     def _fast(self, texts: pa.Array) -> Ids:
-        """Cores that share one engine's cache can be slower than one core, so each thread takes
-        an engine to itself. splintr stays in the caller's thread only for a single text."""
-        with self._lock:
-            engine = self._idle.pop() if self._idle else self._engine.build()
+        """Joined texts need no Python object each, and splintr keeps one in the caller's thread."""
         is_joined = self._engine.knows_separator and len(texts) > 1
-        content, bounds = engine.encode_batch_flat(
-            _joined(texts) if is_joined else texts.to_pylist()
-        )
-        self._idle.append(engine)
+        strings = _joined(texts) if is_joined else texts.to_pylist()
+        content, bounds = self._engine.tokenizer.encode_batch_flat(strings)
         values, starts = np.frombuffer(content, np.int32), np.frombuffer(bounds, np.int64)
         if not is_joined:
             return Ids(values, np.diff(starts))

@@ -2,7 +2,6 @@
 holds equal to the reference on every assigned code point."""
 
 import re
-from functools import partial
 from typing import Any
 
 import orjson
@@ -68,8 +67,8 @@ def splintr_for(splintr: Any, text: str, pipeline: Pipeline, parse_special: bool
     definition |= {"added_tokens": [*matched, separator], "post_processor": None}
     pattern = "|".join(map(re.escape, doubtful))
     tried = tuple(f"a{token['content']} b" for token in matched)
-    build = partial(splintr.from_json_bytes, orjson.dumps(definition))
-    return Engine(build, knows_separator=True, doubtful=pattern, hard_strings=tried)
+    tokenizer = splintr.from_json_bytes(orjson.dumps(definition))
+    return Engine(tokenizer, knows_separator=True, doubtful=pattern, hard_strings=tried)
 
 
 def _is_fussy(token: dict[str, Any]) -> bool:

@@ -21,7 +21,7 @@ from workbench.errors import WorkbenchError, did_you_mean
 from workbench.tokens import Ints
 
 MAX_PUNCTUATION_RUN = 20_000
-_MOST_STRINGS = 160_000
+_MOST_STRINGS = 130_000
 _LONGEST_CACHED = 200
 _WORTH_CACHING = 5000  # characters in one text
 _LONG_RUN = re.compile(rf"(?<![^\w\s])(?:[^\w\s]|_){{{MAX_PUNCTUATION_RUN + 1}}}")

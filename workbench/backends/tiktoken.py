@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -53,7 +52,7 @@ class Tiktoken(SubwordTokenizer):
             return None
         # splintr does not backtrack, and takes no possessive repeats. In these they only save time.
         greedy = regex.sub(r"(?<=[+*?]|\d\})\+", "", pattern)
-        return Engine(partial(splintr.Tokenizer.from_bytes, self._rank_file(), greedy))
+        return Engine(splintr.Tokenizer.from_bytes(self._rank_file(), greedy))
 
     def surface(self, token_id: int) -> bytes:
         try:
