@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 TF_BIN := .venv-tf/bin
 
-.PHONY: run test test-tf test-install lint bench pins
+.PHONY: run test test-long test-tf test-install lint bench pins
 
 run: .venv/installed
 	$(BIN)/workbench $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not long" $(ARGS)
+
+test-long: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m long $(ARGS)
 
 # Against real TensorFlow, in an environment of its own: the other tests show that none is needed.
 test-tf: .venv/installed-dev .venv-tf/installed

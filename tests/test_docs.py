@@ -23,7 +23,7 @@ def blocks(page, language=r"\w+"):
     return re.findall(rf"(?s)```{language}\n(.*?)```", text_of(page))
 
 
-@pytest.mark.parametrize("page", ["guide.md", "../README.md"])
+@pytest.mark.parametrize("page", [pytest.param("guide.md", marks=pytest.mark.long), "../README.md"])
 def test_the_examples_run_in_order(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names, commands = {}, 0

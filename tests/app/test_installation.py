@@ -11,6 +11,7 @@ from tests.app.browser import Tab, server
 from tests.app.test_jobs import the_main_job
 from tests.support import ROOT
 
+pytestmark = pytest.mark.long
 UV = Path(sys.executable).with_name("uv")
 
 

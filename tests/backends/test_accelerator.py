@@ -89,10 +89,12 @@ def check_equal(tokenizer, expected):
 
 
 @pytest.mark.parametrize("spec", SERVED)
+@pytest.mark.long
 def test_served_models(spec):
     check_equal(load_tokenizer(spec), reference_ids(spec, hard_texts()))
 
 
+@pytest.mark.long
 def test_with_special_strings_as_tokens():
     tokenizer = load_tokenizer(SMOLLM, parse_special=True)
     check_equal(tokenizer, rows_of(flatten(tokenizer.ids_of(hard_texts()))))
@@ -103,6 +105,7 @@ def test_with_special_strings_as_tokens():
     list(zip(SPLIT_PATTERNS, [None, {"type": "NFC"}], strict=True)),
     ids=["llama", "qwen"],
 )
+@pytest.mark.long
 def test_the_pipelines_of_llama_3_and_qwen(pattern, normalizer, tmp_path):
     definition = json.loads(hub_file(GPT2, "tokenizer.json").read_bytes())
     split = {
@@ -126,6 +129,7 @@ def test_the_pipelines_of_llama_3_and_qwen(pattern, normalizer, tmp_path):
 
 
 @pytest.mark.parametrize("pattern", ["r50k_base", "cl100k_base", "o200k_base"])
+@pytest.mark.long
 def test_tiktoken(pattern, r50k_file):
     tokenizer = load_tokenizer(r50k_file, pattern=pattern)
     check_equal(tokenizer, tokenizer.ids_of(hard_texts()))

@@ -24,6 +24,7 @@ def cap():
     resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "start", "filling", "flags"),
     [
