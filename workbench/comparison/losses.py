@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from workbench.backends import Ids, Tokenizer, WordTokenizer
 from workbench.backends.cut import Cut
-from workbench.backends.vocabulary import DROPPED
 from workbench.comparison.findings import Finding
 from workbench.data.columns import CODE_POINTS, IS_WHITESPACE, Characters, Found, row_sums, table_of
 from workbench.progress import counted
@@ -112,7 +111,7 @@ def vocabulary_losses(
     unknown_id = tokenizer.fitted.unknown_id
     counts, causes = np.zeros(len(numbers), np.int64), Counter[str]()
     for cut, own in zip(cuts, ids, strict=True):
-        if not (lacking := own == (unknown_id or DROPPED)).any():
+        if not (lacking := own == tokenizer.fitted.lacking).any():
             continue
         weights = lacking * (1 if unknown_id else pc.utf8_length(cut.pieces).to_numpy())
         counts += row_sums(weights[cut.indices], bounds_of(cut.lengths))
