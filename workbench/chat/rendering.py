@@ -2,7 +2,8 @@
 
 Nothing is guessed. A span comes from a second rendering with marks around each message, which must
 equal the first once they are taken out; or else from renderings of the conversation so far, which
-must be the start of the whole.
+must be the start of the whole. Later conversations with the same roles reuse what was found, where
+the template wrote the same around their messages.
 """
 
 import re
