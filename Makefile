@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 TF_BIN := .venv-tf/bin
 
+# The tests start hundreds of processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-long test-tf test-install lint bench pins
 
 run: .venv/installed

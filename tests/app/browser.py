@@ -7,10 +7,13 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 PATIENCE = int(os.environ.get("PATIENCE_MS", 60_000))
 expect.set_options(timeout=PATIENCE)
@@ -71,6 +74,25 @@ class Tab:
             lambda m: m.type == "error" and self.errors.append(f"{m.text} {m.location['url']}"),
         )
         page.on("request", lambda request: self.requests.append(request.url))
+        page.on("websocket", self._follow_runs)
+        self._awaits_a_run = False
+
+    def _follow_runs(self, connection):
+        """A busy server may not even have begun the run that a click asked for."""
+
+        def sent(frame):
+            asked = BackMsg.FromString(frame)
+            if asked.HasField("rerun_script") and not asked.rerun_script.is_auto_rerun:
+                self._awaits_a_run = True
+
+        def received(frame):
+            told = ForwardMsg.FromString(frame)
+            is_cut_short = told.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+            if told.HasField("script_finished") and not is_cut_short:
+                self._awaits_a_run = False
+
+        connection.on("framesent", sent)
+        connection.on("framereceived", received)
 
     def open(self, page="", data=None, tokenizers=None, config=None, **query):
         if data or tokenizers or config:
@@ -88,6 +110,10 @@ class Tab:
 
     def settle(self):
         self.page.wait_for_timeout(250)
+        deadline = time.monotonic() + PATIENCE / 1000
+        while self._awaits_a_run:
+            assert time.monotonic() < deadline, "The server did not finish a run."
+            self.page.wait_for_timeout(20)
         expect(self.page.get_by_test_id("stApp")).to_have_attribute(
             "data-test-script-state", "notRunning"
         )

@@ -2,11 +2,16 @@
 
 import re
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pyarrow.parquet as pq
+import pytest
 from playwright.sync_api import expect
 
 import workbench
+from tests.app.browser import PATIENCE
 from tests.support import GPT2, SMOLLM, T5, read_jsonl, reference_ids, sample, shared, write_jsonl
 
 
@@ -57,6 +62,7 @@ def test_an_upload_in_another_encoding_and_a_sample(tab, tmp_path):
     tab.go("Export").click("Export").sees("Exported 3 of 3 records")
 
 
+@pytest.mark.long
 def test_job_1_markers_around_highlights(tab, workspace):
     workbench.export(
         "sample:news", "bytes", workspace / "news", format="tfds", text=True, keep=["highlights"]
@@ -78,19 +84,38 @@ def test_job_1_markers_around_highlights(tab, workspace):
     )
 
 
+def held_export(workspace):
+    """Stopped while it is still starting, so that it can't end before it is cancelled."""
+    deadline = time.monotonic() + PATIENCE / 1000
+    while time.monotonic() < deadline:
+        for process in psutil.process_iter(["cmdline", "cwd"]):
+            if process.info["cwd"] == str(workspace) and "export" in (process.info["cmdline"] or ()):
+                process.suspend()
+                return process
+    raise TimeoutError("No export was started.")
+
+
+@pytest.mark.long
 def test_job_3_one_file_appended_to_and_queried(tab, workspace):
     write_jsonl(
-        workspace / "first.jsonl", [{"text": text} for text in sample("news", "article")] * 100
+        workspace / "first.jsonl", [{"text": text} for text in sample("news", "article")] * 10
     )
     tab.open("export", data="first.jsonl", tokenizers=["spacy:en"])
-    tab.choose("Format", "sqlite").enter("Folder", "store").click("Export").sees("Cancel")
-    tab.page.reload()
-    tab.sees("Cancel").click("Cancel").sees("store was cancelled")
+    tab.choose("Format", "sqlite").enter("Folder", "store")
+    with ThreadPoolExecutor(1) as watcher:
+        export = watcher.submit(held_export, workspace)
+        tab.click("Export")
+    try:
+        tab.sees("Cancel").page.reload()
+        tab.click("Cancel").sees("store: Stopping")
+    finally:
+        export.result().resume()
+    tab.sees("store was cancelled")
     assert not (workspace / "store").exists()
-    tab.enter("Folder", "store").click("Export").sees("store (train): 6,000 rows")
+    tab.enter("Folder", "store").click("Export").sees("store (train): 600 rows")
     tab.choose("Data", "sample:posts").sees("A bundle is there already")
     tab.page.get_by_text("Append to it").click()
-    tab.settle().click("Export").sees("store (train): 6,040 rows")
+    tab.settle().click("Export").sees("store (train): 640 rows")
     [(short,)] = sqlite3.connect(workspace / "store" / "tokens.sqlite").execute(
         "SELECT count(*) FROM train WHERE length <= 50"
     )
@@ -126,6 +151,7 @@ def test_from_a_failed_check_to_the_lost_bytes(tab):
     assert download.value.path().read_text(encoding="utf-8").count("<svg") == 5
 
 
+@pytest.mark.long
 def test_job_4_two_people_take_a_review_to_a_verified_bundle(new_tab, workspace, browser):
     first, second = new_tab(), new_tab()
     tokenizers = [GPT2, T5, "hf:google-bert/bert-base-multilingual-cased", SMOLLM]
@@ -179,6 +205,7 @@ def test_job_4_two_people_take_a_review_to_a_verified_bundle(new_tab, workspace,
     expect(page.locator('[data-fact="id"]')).to_be_visible()
 
 
+@pytest.mark.long
 def test_job_5_train_and_compare_on_unseen_text(tab):
     tab.open("train", data=shared("text/alice.jsonl"), tokenizers=[GPT2])
     tab.enter("Vocab size", "2000").click("Train").sees("Trained tokenizers/bpe-2000").settle()
@@ -188,6 +215,7 @@ def test_job_5_train_and_compare_on_unseen_text(tab):
     assert "held_out.jsonl" not in tab.page.url
 
 
+@pytest.mark.long
 def test_job_6_the_loss_mask_and_its_export(tab, workspace):
     plain = {
         "spec": GPT2,
