@@ -393,3 +393,20 @@ def test_a_sentencepiece_model_gives_the_ids_of_its_makers_encoder(export, mistr
     template = "<s>[INST] {{ messages[0].content }}[/INST] {{ messages[1].content }}</s>"
     ids = export([talk("Hi there", "Yo")], template, model)[0]["input_ids"].tolist()
     assert ids == [*prompt, *workbench.load_tokenizer(model).encode("Yo").ids, 2]
+
+
+def test_arguments_are_parsed_on_request_also_by_the_bundle(cli, tmp_path):
+    calls = "{% for c in m.tool_calls or [] %}{{ c.function.arguments | tojson }}{% endfor %}"
+    (template := tmp_path / "t.jinja").write_text(SAID.replace("{{ eos", calls + "{{ eos") + PROMPT)
+    text = '{"city":"Rome","arguments":"[1]","n":36893488147419103233}'
+    as_text, as_object = ([*talk("Hi"), call(given)] for given in (text, json.loads(text)))
+    source = write_jsonl(tmp_path / "in.jsonl", [{"messages": as_text}, {"messages": as_object}])
+    job = ["export", source, "--chat", "-t", SMOLLM, "--chat-template", template, "-o"]
+    assert "in quotes (--parse-arguments" in cli(*job, tmp_path / "plain").out
+    assert "in quotes" not in cli(*job, tmp_path / "out", "--parse-arguments").out
+    bundle = workbench.open_bundle(tmp_path / "out")
+    assert learnt(bundle, bundle[0]) == [
+        '{"city": "Rome", "arguments": "[1]", "n": 36893488147419103233}<|im_end|>'
+    ]
+    assert bundle.encode(as_text) == bundle[1]["input_ids"].tolist()
+    assert workbench.verify(bundle.path, full=True).problems == []

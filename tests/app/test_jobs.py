@@ -89,7 +89,9 @@ def held_export(workspace):
     deadline = time.monotonic() + PATIENCE / 1000
     while time.monotonic() < deadline:
         for process in psutil.process_iter(["cmdline", "cwd"]):
-            if process.info["cwd"] == str(workspace) and "export" in (process.info["cmdline"] or ()):
+            if process.info["cwd"] == str(workspace) and "export" in (
+                process.info["cmdline"] or ()
+            ):
                 process.suspend()
                 return process
     raise TimeoutError("No export was started.")

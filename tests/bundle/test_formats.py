@@ -164,6 +164,17 @@ def test_every_column_of_every_type_comes_back(way, tmp_path, small_blocks):
     assert workbench.verify(bundle.path, full=True).problems == []
 
 
+@pytest.mark.parametrize("way", [way for way in WAYS if way != "bin"])
+def test_nan_and_infinity_come_back(way, tmp_path):
+    values = [float("-inf"), 0.5, None] + [float("nan")] * ("sqlite" not in way)
+    rows = [{"text": "a", "one": v, "list": [0.5, float("nan")], "tree": {"é": v}} for v in values]
+    source = write_jsonl(tmp_path / "in.jsonl", rows)
+    bundle = export(source, way, "bytes", keep=["one", "list", "tree"])
+    found = [[row["one"], row["list"], json.loads(row["tree"])] for row in bundle]
+    assert json.dumps(found) == json.dumps([[r["one"], r["list"], r["tree"]] for r in rows])
+    assert workbench.verify(bundle.path, full=True).problems == []
+
+
 def data_files(bundle):
     return {name: digest for name, digest in bundle.manifest.files.items() if name != "README.md"}
 

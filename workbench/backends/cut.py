@@ -83,5 +83,5 @@ class WordCounts:
 
 
 def distinct(words: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
-    encoded = words.dictionary_encode()
-    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    cut = Cut.of(words, np.array([len(words)]))
+    return cut.pieces.to_pylist(), cut.indices

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from workbench.backends.cut import WordCounts
-from workbench.backends.reserved import Span
 from workbench.backends.vocabulary import Vocabulary
 from workbench.backends.word import WordOptions, WordTokenizer, locate
 from workbench.data.columns import table_of
-from workbench.tokens.spans import Mask
+from workbench.tokens.spans import Mask, Span
 
 
 class KerasOptions(WordOptions):

@@ -6,12 +6,11 @@ from itertools import pairwise
 
 import regex
 
-from workbench.backends.reserved import Span
 from workbench.backends.word import WordOptions, WordTokenizer
 from workbench.data.columns import IS_WHITESPACE
 from workbench.data.patterns import UserPattern
 from workbench.tokens import WHITESPACE
-from workbench.tokens.spans import Mask
+from workbench.tokens.spans import Mask, Span
 
 
 class Whitespace(WordTokenizer):

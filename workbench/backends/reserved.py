@@ -7,8 +7,7 @@ from itertools import chain
 import numpy as np
 
 from workbench.tokens import Ints
-
-Span = tuple[int, int]
+from workbench.tokens.spans import Span
 
 
 class Reserved:

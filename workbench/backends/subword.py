@@ -39,6 +39,8 @@ class SubwordOptions(Options):
     """A Jinja chat template, in place of the tokenizer's own."""
     chat_date: date | None = None
     """The day that a chat template takes for today."""
+    parse_arguments: bool = False
+    """Give a chat template a tool call's arguments as an object, where the data has JSON text."""
 
 
 class AcceleratedOptions(SubwordOptions):
@@ -177,7 +179,7 @@ class SubwordTokenizer(Tokenizer):
         return {
             k: v
             for k, v in self.options.chosen().items()
-            if k in ("parse_special", "chat_template")
+            if k in ("parse_special", "chat_template", "parse_arguments")
         }
 
     def chat_templates(self) -> dict[str, str]:

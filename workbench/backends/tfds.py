@@ -10,7 +10,6 @@ import numpy as np
 
 from workbench.backends.base import Frame, Specials
 from workbench.backends.cut import WordCounts
-from workbench.backends.reserved import Span
 from workbench.backends.subword import SubwordTokenizer
 from workbench.backends.vocabulary import Vocabulary
 from workbench.backends.word import WordOptions, WordTokenizer, locate
@@ -18,7 +17,7 @@ from workbench.data.columns import CODE_POINTS
 from workbench.data.sources.tensorflow_stand_in import STAND_IN
 from workbench.options import Options
 from workbench.tokens import Kind, kind_of
-from workbench.tokens.spans import Mask
+from workbench.tokens.spans import Mask, Span
 from workbench.tokens.trace import Trace
 
 _UNDERSCORE = "\\&undsc"  # how subwords spell it, since their own "_" is a space

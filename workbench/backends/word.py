@@ -12,7 +12,7 @@ from pydantic import Field
 
 from workbench.backends.base import Frame, Ids, Specials, Tokenizer
 from workbench.backends.cut import Cut, WordCounts, distinct
-from workbench.backends.reserved import Reserved, Span
+from workbench.backends.reserved import Reserved
 from workbench.backends.vocabulary import DROPPED, PADDING_ID, Vocabulary, without
 from workbench.backends.word_serving import word_serving_code
 from workbench.confinement import allowed
@@ -20,7 +20,7 @@ from workbench.data.columns import IS_WHITESPACE, Characters, row_sums, text_byt
 from workbench.errors import WorkbenchError, library_faults
 from workbench.options import Options
 from workbench.tokens import WHITESPACE, Encoding, Ints, Kind, kind_of
-from workbench.tokens.spans import Mask, byte_offsets, covered, lost_spans
+from workbench.tokens.spans import Mask, Span, byte_offsets, covered, lost_spans
 from workbench.tokens.trace import Trace
 
 _RESHAPING = {"lower", "strip_whitespace", "drop_whitespace", "drop_punctuation"}

@@ -20,7 +20,7 @@ _MISHAPS = {
         "messages, reasoning or tool calls that the template leaves out"
     ),
     "special_strings_in_messages": "special strings in messages, kept as text",
-    "arguments_quoted_twice": "tool calls with arguments in quotes (give them as objects)",
+    "arguments_quoted_twice": "tool calls with arguments in quotes (--parse-arguments mends that)",
     "answers_cut_short": "last answers cut short",
     "answers_cut_off": "last answers cut off whole",
     "dropped_records": "records dropped for their length",

@@ -16,7 +16,7 @@ from workbench.bundle.manifest import Input, Manifest, sha256_of, versions_of
 from workbench.bundle.plan import Plan
 from workbench.bundle.reading import Bundle
 from workbench.config import Config
-from workbench.data.fields import as_json
+from workbench.data.fields import as_stored_json
 from workbench.errors import WorkbenchError
 from workbench.execution import Workers
 from workbench.progress import OnProgress, Progress, quietly
@@ -151,5 +151,7 @@ class _Stored:
         if stored.equals(expected):
             return None
         # As JSON, since NaN differs from itself.
-        pairs = zip_longest(map(as_json, stored.to_pylist()), map(as_json, expected.to_pylist()))
+        pairs = zip_longest(
+            map(as_stored_json, stored.to_pylist()), map(as_stored_json, expected.to_pylist())
+        )
         return next((start + n for n, (one, other) in enumerate(pairs) if one != other), None)

@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 
 from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, TokenizerConfig
 from workbench.chat.masking import token_ranges
-from workbench.chat.rendered import Rendered, Span
+from workbench.chat.rendered import Rendered
 from workbench.chat.rendering import Renderer
 from workbench.data.conversations import Conversation
 from workbench.errors import RunawayError, WorkbenchError
 from workbench.tokens import Encoding, Ints
-from workbench.tokens.spans import Mask, bounds_of, covered
+from workbench.tokens.spans import Mask, Span, bounds_of, covered
 
 if TYPE_CHECKING:
     from workbench.chat.template import Template
@@ -69,7 +69,12 @@ class Chat:
             tuple(sources.items()), tuple(tokenizer.named_tokens().items()), self.today
         )
         self._tokenizer = tokenizer
-        self._renderer = Renderer(template, tokenizer.control_pattern, train_on == "last")
+        self._renderer = Renderer(
+            template,
+            tokenizer.control_pattern,
+            train_on == "last",
+            tokenizer.options.parse_arguments,
+        )
 
     def encode(self, conversation: Conversation) -> tuple[Encoding, dict[str, Any]]:
         """The rendered text's tokens; and in bytes its turns, and the spans that carry loss."""

@@ -31,5 +31,5 @@ def pane_of(
             f"{about['left_out']:,}."
         )
     if about["quoted_twice"]:
-        notices.append("The template puts a tool call's arguments in quotes: give them as objects.")
+        notices.append("The template puts a tool call's arguments in quotes. Set parse_arguments.")
     return Pane(entry.label, encoding, notices=[" ".join(notices)], extras=about)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-Span = tuple[int, int]  # in characters of the rendered text
+from workbench.tokens.spans import Span
 
 
 @dataclass
 class Rendered:
+    """Its spans count characters of the text."""
+
     text: str
     contents: dict[int, Span]  # by message, where it stands as it was written
     answers: list[Span]  # each turn that carries loss, to the end of its closing token

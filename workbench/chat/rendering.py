@@ -13,11 +13,12 @@ from itertools import count
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from workbench.chat.rendered import Rendered, Skeleton, Span
+from workbench.chat.rendered import Rendered, Skeleton
 from workbench.chat.tools import functions_of, quoted_arguments, with_parsed_arguments
 from workbench.data.conversations import Conversation, is_learnt
 from workbench.data.fields import Row, as_json
 from workbench.errors import RunawayError, WorkbenchError
+from workbench.tokens.spans import Span
 
 if TYPE_CHECKING:
     from workbench.chat.template import Template
@@ -32,6 +33,7 @@ class Renderer:
     template: "Template"
     control: re.Pattern[str]
     only_last: bool
+    parses_arguments: bool
     _skeletons: dict[tuple[str, ...], Skeleton | None] = field(default_factory=dict)  # by the roles
 
     def render(self, conversation: Conversation) -> Rendered:
@@ -69,15 +71,18 @@ class Renderer:
         return Rendered(text, contents, answers, (), sum(left_out), twice)
 
     def _with_fitting_arguments(self, messages: list[Row], tools: Any) -> list[Row]:
-        """As objects, if the template fails on them as JSON text."""
+        """As objects, if that is asked for or the template fails on them as JSON text."""
+        if not quoted_arguments(messages):
+            return messages
         try:
-            if quoted_arguments(messages):
+            if not self.parses_arguments:
                 self.template.render(messages, tools)
+                return messages
         except RunawayError:
             raise
         except WorkbenchError:
-            return list(map(with_parsed_arguments, messages))
-        return messages
+            pass
+        return list(map(with_parsed_arguments, messages))
 
     def _shows_tool_calls(self, messages: list[Row], tools: Any, text: str) -> bool:
         bare = [{k: v for k, v in message.items() if k != "tool_calls"} for message in messages]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from copy import deepcopy
 
 from workbench.data.conversations import parsed
 from workbench.data.fields import Row
@@ -24,12 +24,9 @@ def quoted_arguments(messages: list[Row]) -> list[str]:
     ]
 
 
-def with_parsed_arguments(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(with_parsed_arguments, value))
-    if not isinstance(value, dict):
-        return value
-    return {
-        name: parsed(inner) if name == "arguments" else with_parsed_arguments(inner)
-        for name, inner in value.items()
-    }
+def with_parsed_arguments(message: Row) -> Row:
+    message = deepcopy(message)
+    for function in functions_of(message):
+        if isinstance(arguments := parsed(function.get("arguments")), dict):
+            function["arguments"] = arguments
+    return message

@@ -20,6 +20,7 @@ _TOKENIZER_FLAGS = (
     "drop_punctuation",
     "min_count",
     "max_size",
+    "parse_arguments",
 )
 
 

@@ -102,6 +102,7 @@ def tokenizers(parser: ArgumentParser) -> None:
         help="what data that spells a special token is",
     )
     add("--chat-template", metavar="FILE", help="a Jinja template, in place of the tokenizer's own")
+    flag(group, "--parse-arguments", "give the template tool calls' arguments as objects")
     add("--train-on", choices=["all", "last"], help="which of the assistant's turns carry loss")
     add(
         "--accelerate", action=BooleanOptionalAction, help="use the fast engine, checked as it runs"

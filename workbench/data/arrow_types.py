@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from workbench.data.fields import Row
+from workbench.data.fields import Row, from_json
 
 
 def plainly(batch: pa.RecordBatch) -> "pa.RecordBatch | list[Row]":
@@ -45,7 +45,7 @@ def _decoded(value: Any, kind: pa.DataType) -> Any:
     """`datasets` stores a field of mixed values as JSON, and some texts bare among it."""
     if isinstance(kind, pa.JsonType) and isinstance(value, str):
         with suppress(orjson.JSONDecodeError):
-            return orjson.loads(value)
+            return from_json(value)
     if isinstance(value, dict) and pa.types.is_struct(kind):
         return {field.name: _decoded(value[field.name], field.type) for field in kind}
     if isinstance(value, list) and hasattr(kind, "value_type"):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from workbench.data.fields import MISSING, Row, value_at
+from workbench.data.fields import MISSING, Row, from_json, value_at
 
 SHAPES = (
     '"messages", "conversations", "instruction" with "output", or "prompt" with "completion"; '
@@ -72,7 +72,7 @@ def parsed(value: Any) -> Any:
     """A CSV file keeps messages as JSON text, and a ShareGPT file its tools."""
     if isinstance(value, str):
         with suppress(orjson.JSONDecodeError):
-            return orjson.loads(value)
+            return from_json(value)
     return value
 
 

@@ -1,12 +1,14 @@
 """Paths into a row, such as `text`, `meta.title` or `messages[].content`."""
 
 import json
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
+import numpy as np
 import orjson
 
 from workbench.errors import WorkbenchError
@@ -88,12 +90,35 @@ def _loosely(name: str) -> str:
     return "".join(name.split()).casefold()
 
 
+def from_json(text: str | bytes) -> Any:
+    """orjson rounds an integer of more than 64 bits to a float."""
+    value = orjson.loads(text)
+    return json.loads(text) if _has_float(value, lambda number: abs(number) >= 2**63) else value
+
+
 def as_json(value: Any) -> bytes:
     try:
-        return orjson.dumps(value, default=_as_text, option=orjson.OPT_SERIALIZE_NUMPY)
+        return orjson.dumps(value, default=_for_json, option=orjson.OPT_SERIALIZE_NUMPY)
     except TypeError:  # an integer of more than 64 bits
-        loose = json.dumps(value, default=_as_text)
+        loose = json.dumps(value, default=_for_json)
         return json.dumps(json.loads(loose, parse_constant=lambda _: None)).encode()
+
+
+def as_stored_json(value: Any) -> bytes:
+    """With NaN and Infinity as Python writes them, where strict JSON would have null."""
+    strict = as_json(value)
+    if b"null" in strict and _has_float(value, lambda number: not math.isfinite(number)):
+        return json.dumps(
+            value, default=_for_json, ensure_ascii=False, separators=(",", ":")
+        ).encode()
+    return strict
+
+
+def _has_float(value: Any, such_that: Callable[[float], bool]) -> bool:
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return any(_has_float(part, such_that) for part in parts)
+    return isinstance(value, float) and such_that(value)
 
 
 def as_label(value: Any) -> str:
@@ -103,5 +128,7 @@ def as_label(value: Any) -> str:
     return value if isinstance(value, str) else as_json(value).decode().strip('"')
 
 
-def _as_text(value: Any) -> str:
+def _for_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.tolist()
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.data.fields import as_json
+from workbench.data.fields import as_stored_json
 from workbench.errors import WorkbenchError
 from workbench.formats.options import ExportOptions
 
@@ -112,4 +112,4 @@ def as_json_text(column: pa.Array) -> pa.Array:
 
 
 def json_column(values: list[Any]) -> pa.Array:
-    return pa.array([as_json(value).decode() for value in values], pa.large_string())
+    return pa.array([as_stored_json(value).decode() for value in values], pa.large_string())

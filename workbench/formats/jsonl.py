@@ -1,12 +1,12 @@
 """JSON Lines: a line for each row."""
 
+import json
 from collections.abc import Iterator
 from typing import BinaryIO
 
-import orjson
 import pyarrow as pa
 
-from workbench.data.fields import as_json
+from workbench.data.fields import as_stored_json
 from workbench.formats.base import Format, rows_of
 
 
@@ -15,7 +15,7 @@ class Jsonl(Format):
 
     def write(self, rows: pa.RecordBatch) -> None:
         self._file = self._file or (self.folder / f"{self.split}.jsonl").open("wb")
-        self._file.writelines(as_json(row) + b"\n" for row in rows_of(rows))
+        self._file.writelines(as_stored_json(row) + b"\n" for row in rows_of(rows))
 
     def close(self) -> None:
         if self._file:
@@ -24,7 +24,7 @@ class Jsonl(Format):
     def batches(self) -> Iterator[pa.RecordBatch]:
         with (self.folder / f"{self.split}.jsonl").open("rb") as file:
             while lines := file.readlines(1 << 22):
-                yield pa.RecordBatch.from_pylist(list(map(orjson.loads, lines)), self.layout.schema)
+                yield pa.RecordBatch.from_pylist(list(map(json.loads, lines)), self.layout.schema)
 
     def loading_code(self) -> str:
         return f"""import json

@@ -1,5 +1,6 @@
 """One SQLite file that holds it all: a table for each split, the vocabulary and the config."""
 
+import json
 import os
 import re
 import sqlite3
@@ -145,7 +146,7 @@ class Sqlite(Format):
                 return lambda blob: np.frombuffer(blob, stored_as).astype(np.int64)
             if kind == pa.bool_():
                 return lambda cell: cell if cell is None else bool(cell)
-            return (lambda cell: cell) if is_plain(kind) else orjson.loads
+            return (lambda cell: cell) if is_plain(kind) else json.loads
 
         return {name: decoder(name, kind) for name, kind in self._in_table.items()}
 

@@ -7,6 +7,7 @@ from workbench.tokens.kinds import WHITESPACE
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Span = tuple[int, int]
 
 
 def code_points(text: str) -> NDArray[np.uint32]:

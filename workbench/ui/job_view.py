@@ -43,7 +43,7 @@ def running(job: Job) -> None:
 
 def _ended(job: Job, on_success: Callable[[Job], None] | None) -> None:
     if job.has_succeeded:
-        st.success(plain(job.output), icon=":material/check_circle:")
+        st.success(plain(messages.in_app_words(job.output)), icon=":material/check_circle:")
     elif job.was_cancelled:
         resumes = " Export again to go on from there." * (job.command == "export")
         st.info(plain(f"{job.title} was cancelled.{resumes}"))

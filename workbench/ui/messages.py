@@ -29,6 +29,7 @@ CONTROLS = {
     "--no-header": "Header: no",
     "--no-quotes": "Quotes: no",
     "--overwrite": "Replace it",
+    "--parse-arguments": "Parse arguments",
     "--quotes": "Quotes: yes",
     "--read-as": "Read as",
     "--restart": "Start over",
@@ -44,7 +45,7 @@ CONTROLS = {
     "--vocab-size": "Vocab size",
     "--where": "Filters",
 }
-_FLAG = re.compile(rf"(?<=\s)(?:{'|'.join(CONTROLS)})(?![\w-])")
+_FLAG = re.compile(rf"(?<=[\s(])(?:{'|'.join(CONTROLS)})(?![\w-])")
 
 
 def error(text: object) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from workbench.data.blocks import BadRow, Rows
-from workbench.data.fields import Row
+from workbench.data.fields import Row, from_json
 from workbench.data.readers.file import NOT_UTF8, is_utf8
 
 REPLACED = "Lone surrogates, which have no UTF-8 form, replaced by U+FFFD"
@@ -20,7 +20,7 @@ ESCAPES = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2}
 def parse_lines(content: bytes) -> Rows:
     lines = content.splitlines()
     try:
-        table = list(map(_loads if _may_have_huge_integer(content) else orjson.loads, lines))
+        table = list(map(from_json if _may_have_huge_integer(content) else orjson.loads, lines))
         if set(map(type, table)) == {dict}:
             return Rows(table, range(1, len(lines) + 1), len(lines))
     except (orjson.JSONDecodeError, RecursionError):
@@ -46,22 +46,10 @@ def _may_have_huge_integer(content: bytes) -> bool:
     return any(_LONG_INTEGER.match(content, start - 1) for start in np.flatnonzero(run).tolist())
 
 
-def _loads(line: bytes) -> Any:
-    """orjson rounds an integer of more than 64 bits to a float."""
-    value = orjson.loads(line)
-    return json.loads(line) if _has_huge_float(value) else value
-
-
-def _has_huge_float(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_has_huge_float, value.values() if isinstance(value, dict) else value))
-    return type(value) is float and abs(value) >= 2**63
-
-
 def parse_row(line: bytes, rows: Rows) -> Row | str:
     """The row, or why there is none."""
     try:
-        return as_row(_loads(line))
+        return as_row(from_json(line))
     except (orjson.JSONDecodeError, RecursionError):
         line, halves = without_halves(line)
     if not is_utf8(text := line.decode(errors="surrogateescape")):
