@@ -38,3 +38,8 @@ def free_name(folder: Path, about: str) -> str:
     stem = re.sub(r"\W+", "-", about).strip("-").lower()[:60] or "untitled"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(name for name in names if not (folder / name).exists())
+
+
+def as_text(name: str) -> str:
+    """A file's name may hold bytes that are not UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")

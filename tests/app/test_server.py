@@ -3,8 +3,10 @@
 import http.client
 import os
 import socket
+import subprocess
 import sys
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -16,6 +18,7 @@ from tests.app.browser import Tab, free_port, server
 from tests.support import GPT2, ROOT, hub_file, write_jsonl
 from workbench.backends import load_tokenizer
 from workbench.errors import WorkbenchError
+from workbench.ui.jobs import Job
 from workbench.ui.worker import StoppedError, Worker
 
 WEBSOCKET = {
@@ -153,6 +156,15 @@ def test_with_no_network_it_opens_and_says_why_in_one_pane(browser, tmp_path):
 def test_a_port_in_use(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another --port" in cli("--port", taken.getsockname()[1], status=1).err
+
+
+def test_a_shared_job_runs_until_its_last_watcher_leaves():
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
+        job = Job("key", "compare", "Comparing", Path(), process, watchers={"a", "b"})
+        job.leave("a")
+        assert not job.was_cancelled
+        job.leave("b")
+        assert job.was_cancelled
 
 
 def test_a_worker_that_hangs_or_crashes_is_replaced():

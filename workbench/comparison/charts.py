@@ -6,8 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from workbench.comparison.figures import Figures
 from workbench.comparison.result import Comparison, flat, marked_name
-from workbench.comparison.tables import shown, title
+from workbench.comparison.tables import headings, shown, title
 from workbench.tokens.spans import bounds_of
 
 MOST_SLICES = 60
@@ -25,8 +26,13 @@ _GREY = "#808a99"  # legible on light and on dark
 _ROW = 28
 
 
+def _name(own: Figures) -> str:
+    """Without the space, Vega would look up "constructor" among JavaScript's own names."""
+    return f"{marked_name(own)} "
+
+
 def _names(comparison: Comparison) -> list[str]:
-    return [marked_name(own) for own in comparison.tokenizers]
+    return [_name(own) for own in comparison.tokenizers]
 
 
 def _colours(comparison: Comparison, legend: bool = False) -> Any:
@@ -53,7 +59,7 @@ def headline(comparison: Comparison) -> Any:
         label = shown("change", own["change"]) if rows else "baseline"
         rows.append(
             {
-                "tokenizer": marked_name(own),
+                "tokenizer": _name(own),
                 "tokens": own["tokens"],
                 "low": low,
                 "high": high,
@@ -84,7 +90,7 @@ def lengths(comparison: Comparison) -> Any:
         edges = np.unique(np.geomspace(max(1, sizes.min() - 1), max(1, sizes.max()), 120).round())
         within = bounds_of(counts[order])[np.searchsorted(sizes[order], edges, "right")]
         rows += [
-            {"tokenizer": marked_name(own), "length": e, "fit": n / counts.sum()}
+            {"tokenizer": _name(own), "length": e, "fit": n / counts.sum()}
             for e, n in zip(edges, within, strict=True)
         ]
     lines = (
@@ -110,7 +116,7 @@ def slice_map(comparison: Comparison, metric: str) -> Any:
     largest = sorted(corpus, key=lambda label: -corpus[label]["records"])[:MOST_SLICES]
     cells = [
         {
-            "tokenizer": marked_name(own),
+            "tokenizer": _name(own),
             "slice": label or "(empty)",
             "value": value,
             "label": shown(metric, value),
@@ -131,7 +137,7 @@ def slice_map(comparison: Comparison, metric: str) -> Any:
 
 
 def agreement(comparison: Comparison) -> Any:
-    marked = {own["name"]: marked_name(own) for own in comparison.tokenizers}
+    marked = {own["name"]: _name(own) for own in comparison.tokenizers}
     cells = [
         {
             "tokenizer": marked[one],
@@ -150,8 +156,10 @@ def _heat_map(
     cells: list[dict[str, Any]], comparison: Comparison, rows: Any, heading: str, step: int
 ) -> Any:
     frame = pd.DataFrame(cells, columns=["tokenizer", "slice", "other", "value", "label"])
-    two_lines = "split(replace(replace(datum.label, /^.*\\//, ''), ' ⚠', '\\n⚠'), '\\n')"
-    columns = alt.X("tokenizer:N", sort=_names(comparison), title=None).axis(
+    short = dict(zip(_names(comparison), headings(comparison, marked_name), strict=True))
+    frame["heading"] = frame["tokenizer"].map(short)
+    two_lines = "split(replace(datum.label, ' ⚠', '\\n⚠'), '\\n')"
+    columns = alt.X("heading:N", sort=list(short.values()), title=None).axis(
         orient="top",
         labelAngle=0,
         labelLimit=150,
@@ -171,7 +179,7 @@ def _heat_map(
 
 def kinds(comparison: Comparison) -> Any:
     shares = [
-        {"tokenizer": marked_name(own), "kind": kind, "share": share or 0, "order": order}
+        {"tokenizer": _name(own), "kind": kind, "share": share or 0, "order": order}
         for own in comparison.tokenizers
         for order, (kind, share) in enumerate(own["kinds"].items())
     ]

@@ -129,7 +129,7 @@ def problem_rows(comparison: Comparison) -> Rows:
 
 
 def slice_rows(comparison: Comparison, metric: str) -> Rows:
-    columns = dict(zip(_headings(comparison, marked_name), comparison.tokenizers, strict=True))
+    columns = dict(zip(headings(comparison, marked_name), comparison.tokenizers, strict=True))
     return [
         {"slice": label, "records": corpus["records"]}
         | {
@@ -141,7 +141,7 @@ def slice_rows(comparison: Comparison, metric: str) -> Rows:
 
 
 def word_rows(comparison: Comparison, position: int) -> Rows:
-    names = _headings(comparison, itemgetter("name"))
+    names = headings(comparison, itemgetter("name"))
     return [
         {"word": printable(word["word"]), "count": word["count"]}
         | {"extra tokens": word["extra_tokens"]}
@@ -153,7 +153,7 @@ def word_rows(comparison: Comparison, position: int) -> Rows:
     ]
 
 
-def _headings(comparison: Comparison, name_of: Callable[[Any], str]) -> list[str]:
+def headings(comparison: Comparison, name_of: Callable[[Any], str]) -> list[str]:
     """For a column each, without a model's owner where that still tells them apart.
 
     The space keeps a tokenizer named "slice" or "count" from taking that column's place.

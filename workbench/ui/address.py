@@ -1,9 +1,11 @@
 """The address holds a tab's config and view, so a reload, a link or Back restores them."""
 
+import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import streamlit as st
 
@@ -17,7 +19,8 @@ from workbench.ui import state
 
 FIRST_TOKENIZERS = ("whitespace", "tfds", "spacy:en", "hf:openai-community/gpt2")
 _AS_THEY_ARE = ("field", "review", "bundle", "output", "lens", "tab")
-_LONGEST_TEXT = 2000
+_LONGEST_TEXT, _LONGEST_CONFIG = 2000, 32_000  # the server takes an address of 64 KiB
+_long_configs: dict[str, str] = {}
 
 
 def restore() -> None:
@@ -42,7 +45,7 @@ def write() -> None:
         "pin": "{}-{}".format(*view.pin) if view.pin else None,
         "text": view.typed if is_short else None,
         "train": _packed(view.training.chosen()) if view.training.chosen() else None,
-        "config": None if _goes_without_saying(config) else _packed(config.as_dict()),
+        "config": None if _goes_without_saying(config) else _short(_packed(config.as_dict())),
     }
     wanted = {name: value for name, value in values.items() if value is not None}
     if wanted != st.query_params.to_dict():
@@ -68,8 +71,14 @@ def _restore_config() -> None:
     if "config" not in st.query_params:
         st.session_state.config = _implied(state.view().review)
         return
+    given = st.query_params["config"]
+    if given.isalnum() and given not in _long_configs:
+        raise WorkbenchError(
+            "This config was too long for a link, and was kept only until the app stopped. "
+            "Load it from a file, on the Export page."
+        )
     with library_faults("The config in this link is damaged"):
-        values = json.loads(st.query_params["config"])
+        values = json.loads(_long_configs.get(given, given))
     st.session_state.config = Config.parse(values, "The config in this link")
 
 
@@ -93,6 +102,13 @@ def _goes_without_saying(config: Config) -> bool:
 
 def _first_config() -> Config:
     return Config(tokenizers=tuple(TokenizerConfig(spec=spec) for spec in FIRST_TOKENIZERS))
+
+
+def _short(config: str) -> str:
+    if len(quote(config)) <= _LONGEST_CONFIG:
+        return config
+    _long_configs[key := hashlib.sha256(config.encode()).hexdigest()] = config
+    return key
 
 
 def _packed(values: dict[str, Any]) -> str:

@@ -88,6 +88,7 @@ def _folded(config: Config, overview: Overview) -> None:
                 key=f"share of {name}",
                 min_value=0.0,
                 step=1.0,
+                format="%g",
             )
         form(options, ["seed", "split_by"], _change, "splits")
 

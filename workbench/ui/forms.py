@@ -1,5 +1,6 @@
 """A form from an options model: a new option needs no code here."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterable
 from types import NoneType, UnionType
@@ -23,7 +24,7 @@ def form(options: Options, names: Iterable[str], apply: Callable[..., Any], key:
     """A widget for each of the named options, as its model describes it. Calls `apply(name=…)`."""
     for name in names:
         described = type(options).model_fields[name]
-        widget, shown, read, settings = _widget_for(described, getattr(options, name))
+        widget, shown, read, settings = _widget_for(name, described, getattr(options, name))
         label = " ".join(_WORDS.get(word, word) for word in name.split("_"))
         control(
             widget,
@@ -39,7 +40,7 @@ def form(options: Options, names: Iterable[str], apply: Callable[..., Any], key:
 
 
 def _widget_for(
-    option: FieldInfo, value: Any
+    name: str, option: FieldInfo, value: Any
 ) -> tuple[Any, Any, Callable[[Any], Any], dict[str, Any]]:
     """The widget, what it shows, how to read what is entered, and its settings."""
     is_union = get_origin(option.annotation) in (Union, UnionType)
@@ -55,11 +56,12 @@ def _widget_for(
         choices = {"yes": True, "no": False} if kind is bool else {c: c for c in get_args(kind)}
         if is_optional:
             choices = {"automatic" if kind is bool else "not set": None} | choices
-        shown = next(name for name, choice in choices.items() if choice == value)
+        shown = next(label for label, choice in choices.items() if choice == value)
         return st.selectbox, shown, choices.get, {"options": list(choices)}
-    if kind in (int, float):
+    if kind in (int, float) and abs(value or 0) < 2**53:  # beyond, JavaScript's numbers round
         settings: dict[str, Any] = {"value": None, "placeholder": "not set"} if is_optional else {}
-        return st.number_input, value, as_entered, settings | {"step": 1 if kind is int else 0.01}
+        settings |= {"step": 1} if kind is int else {"step": 0.01, "format": "%g"}
+        return st.number_input, value, as_entered, settings
     if get_origin(kind) is tuple:
         settings = {"options": list(value or ()), "accept_new_options": True, "select_all": False}
         return (
@@ -81,13 +83,10 @@ def _widget_for(
         )
     if option.json_schema_extra:  # of many lines
         return st.text_area, value or "", lambda entered: entered or None, {}
-    shown = str(value or "").translate(str.maketrans(_ESCAPES))
-    return (
-        st.text_input,
-        shown,
-        lambda entered: _unescaped(entered) or (None if is_optional else ""),
-        {},
-    )
+    text, empty = str(value or ""), None if is_optional else ""
+    if name == "spec":  # a regex has escapes of its own, which mean the same
+        return st.text_input, text.translate(str.maketrans(_ESCAPES)), as_entered, {}
+    return st.text_input, _escaped(text), lambda entered: _unescaped(entered) or empty, {}
 
 
 def _table(lines: str) -> dict[str, Any]:
@@ -95,7 +94,11 @@ def _table(lines: str) -> dict[str, Any]:
         return tomllib.loads(lines)
 
 
+def _escaped(text: str) -> str:
+    """A backslash is doubled only where it would be misread."""
+    return re.sub(r"\\(?=[\\nt\n\t])", r"\\\\", text).translate(str.maketrans(_ESCAPES))
+
+
 def _unescaped(text: str) -> str:
-    for character, escape in _ESCAPES.items():
-        text = text.replace(escape, character)
-    return text
+    meanings = {escape: character for character, escape in _ESCAPES.items()}
+    return re.sub(r"\\[\\nt]", lambda escape: meanings.get(escape[0], "\\"), text)

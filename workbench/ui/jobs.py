@@ -3,7 +3,7 @@
 import json
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,7 @@ class Job:
     process: "subprocess.Popen[bytes]"
     about: str = ""  # a bundle or a review, for a page that shows only the jobs on that
     was_cancelled: bool = False
+    watchers: set[object] = field(default_factory=set)  # the sessions that wait for it
 
     @property
     def is_running(self) -> bool:
@@ -68,6 +69,11 @@ class Job:
     def cancel(self) -> None:
         self.was_cancelled = self.is_running
         self.process.terminate()
+
+    def leave(self, watcher: object) -> None:
+        self.watchers.discard(watcher)
+        if self.is_running and not self.watchers:
+            self.forget()
 
     def forget(self) -> None:
         self.cancel()

@@ -159,7 +159,7 @@ def _decode(subject: Subject) -> None:
         )
     if ids := [int(word) for word in words if word != "-100"]:
         decoded, pieces = subject.ask(tokenizing.decode, ids)
-        st.code(decoded, language=None, wrap_lines=True)
+        widgets.verbatim(decoded)
         table({"id": ids, "piece": list(map(printable, pieces))}, "decoded")
 
 

@@ -15,6 +15,7 @@ from workbench.ui import calls, messages, state, widgets
 
 _ALL = "all tokenizers"
 _A_PAGE = 10
+_HERE = "here"
 
 
 def author() -> str:
@@ -37,9 +38,8 @@ def notes_on(review: Review, place: Place) -> list[Note]:
     ]
 
 
-def show(
-    review: Review, notes: Sequence[Note], stale: Collection[str] = (), key: str = "notes"
-) -> None:
+def show(review: Review, notes: Sequence[Note], stale: Collection[str], key: str) -> None:
+    is_in_inspect = key == _HERE  # where only a fragment runs again
     resolved, pages = review.resolved, -(-len(notes) // _A_PAGE)
     page = st.pagination(pages, key=f"{key} page {pages}") if pages > 1 else 1
     for note in notes[(page - 1) * _A_PAGE : page * _A_PAGE]:
@@ -52,7 +52,9 @@ def show(
                 width="stretch",
             )
             if note.record is not None:
-                st.button("Show", on_click=_go_to, args=(note,), key=f"{key} show {note.id}")
+                st.button(
+                    "Show", on_click=_go_to, args=(note, is_in_inspect), key=f"{key} show {note.id}"
+                )
             is_open = note.id not in resolved
             widgets.button(
                 "Resolve" if is_open else "Reopen",
@@ -60,15 +62,17 @@ def show(
                 review,
                 note,
                 is_open,
+                where="note" if is_in_inspect else "page",
                 key=f"{key} resolve {note.id}",
             )
 
 
-def _go_to(note: Note) -> None:
+def _go_to(note: Note, is_in_inspect: bool) -> None:
     view = state.view()
     view.go_to(note.record or 0, note.span)
     view.field, view.listed = note.field, ()
-    state.go_to_page("inspect")
+    if not is_in_inspect:
+        state.go_to_page("inspect")
 
 
 def _resolve(review: Review, note: Note, is_resolved: bool) -> None:
@@ -99,7 +103,7 @@ def writing(review: Review, place: Place, shown: str) -> None:
         messages.show_refusal("note")
         if said := st.session_state.pop("note outcome", None):
             st.caption(said)
-        show(review, notes_on(review, place), key="here")
+        show(review, notes_on(review, place), (), _HERE)
 
 
 def _add(review: Review, place: Place, shown: str) -> None:

@@ -27,7 +27,6 @@ class Overview:
     fields: list[str]
     preparations: dict[str, Preparation]
     kept: list[str]
-    splits: list[str]
     rows: list[Row]
     notices: list[str]
     fault: str | None
@@ -53,12 +52,11 @@ def overview(data: DataOptions, with_rows: bool = False) -> Overview:
         next(browser.at(0), None)
     is_counted = browser.is_complete and ledger.kept != data.limit
     return Overview(
-        paths=dataset.paths,
+        paths=[*dataset.paths, *dataset.other_paths],
         text_paths=_text_paths(dataset),
         fields=dataset.fields,
         preparations=dataset.selection.preparations,
         kept=dataset.kept_fields,
-        splits=dataset.source.splits,
         rows=dataset.preview[: _PREVIEW_ROWS * with_rows],
         notices=[*dataset.source.notices, *ledger.notices()],
         fault=browser.fault,

@@ -16,6 +16,7 @@ from workbench.render.markdown import plain
 from workbench.ui import messages, state, widgets
 from workbench.ui.forms import form
 from workbench.ui.uploads import uploader
+from workbench.ui.workspace import TRAINED, listed
 
 _SUGGESTED = [
     *(f"hf:{model}" for model in WELL_KNOWN),
@@ -43,9 +44,9 @@ def show() -> None:
 def _data() -> None:
     source = state.config().data.source
     here = [
-        p.name
-        for p in Path().iterdir()
-        if p.name.lower().endswith(_DATA_ENDINGS) and p.name not in _NOT_DATA
+        path.name
+        for path in listed("*")
+        if path.name.lower().endswith(_DATA_ENDINGS) and path.name not in _NOT_DATA
     ]
     widgets.control(
         st.selectbox,
@@ -53,7 +54,7 @@ def _data() -> None:
         source,
         lambda entered: state.open_source(entered.strip()),
         key="source",
-        options=list(dict.fromkeys([source, *sample_names(), *sorted(here)[:200]])),
+        options=list(dict.fromkeys([source, *sample_names(), *here[:200]])),
         accept_new_options=True,
         help="Choose, or type a file, folder or glob, tfds:NAME or hf:DATASET.",
     )
@@ -109,9 +110,7 @@ def _remove(position: int) -> None:
 
 
 def _adding() -> None:
-    trained = [
-        f"./{path.parent.as_posix()}" for path in sorted(Path().glob("tokenizers/*/tokenizer.json"))
-    ]
+    trained = [f"./{path.parent.as_posix()}" for path in listed(f"{TRAINED}/*/tokenizer.json")]
     widgets.control(
         st.selectbox,
         "Add a tokenizer",

@@ -7,7 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from workbench.backends import TokenizerConfig, families
+from workbench.config import Config
 from workbench.data import DataOptions, sources
+from workbench.data.sources.folders import files_below
+from workbench.errors import WorkbenchError
 
 Stamp = tuple[tuple[str, int, int], ...]
 _MOST_FILES = 200
@@ -22,10 +25,14 @@ def tokenizer_stamp(entry: TokenizerConfig) -> Stamp:
     return own + (stamp_of(str(words)) if (words := entry.options.get("vocabulary")) else ())
 
 
+def config_stamp(config: Config) -> list[Stamp]:
+    return [data_stamp(config.data), *map(tokenizer_stamp, config.tokenizers)]
+
+
 def stamp_of(name: str) -> Stamp:
     path, stamps = Path(os.path.expanduser(name)), []
-    with suppress(OSError, ValueError):
-        inside = path.iterdir() if path.is_dir() else map(Path, glob.iglob(str(path)))  # noqa: PTH207
+    with suppress(OSError, ValueError, WorkbenchError):
+        inside = files_below(path) if path.is_dir() else map(Path, glob.iglob(str(path)))  # noqa: PTH207
         for file in [path] if path.is_file() else islice(inside, _MOST_FILES):
             stamps.append((file.name, file.stat().st_size, file.stat().st_mtime_ns))
     return tuple(sorted(stamps))

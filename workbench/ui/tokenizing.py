@@ -39,7 +39,6 @@ class Loaded:
 
 @dataclass
 class Facts:
-    fingerprint: str
     vocab_size: int | None
     coverage: list[tuple[int, float]]
 
@@ -113,7 +112,7 @@ def facts(entry: TokenizerConfig, data: DataOptions | None) -> Facts:
     found, size = loaded(entry, data), None
     with suppress(WorkbenchError):
         size = found.tokenizer.vocab_size
-    return Facts(found.tokenizer.fingerprint, size, found.counts.coverage_curve())
+    return Facts(size, found.counts.coverage_curve())
 
 
 def search(

@@ -3,18 +3,16 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
 from workbench.confinement import allowed
 from workbench.ui import state
+from workbench.ui.workspace import UPLOADS
 
-FOLDER = Path("uploads")
 
-
-def uploader(label: str, use: Callable[[str], None], key: str, **settings: Any) -> None:
+def uploader(label: str, use: Callable[[str], None], key: str) -> None:
     """`use` gets the path of the one file, or of the folder of several."""
     turn = st.session_state.get(f"{key} turn", 0)
 
@@ -23,9 +21,7 @@ def uploader(label: str, use: Callable[[str], None], key: str, **settings: Any) 
             st.session_state[f"{key} turn"] = turn + 1  # a new widget lets go of the bytes
             state.attempt(lambda: use(_keep(files)))
 
-    st.file_uploader(
-        label, accept_multiple_files=True, key=f"{key} {turn}", on_change=received, **settings
-    )
+    st.file_uploader(label, accept_multiple_files=True, key=f"{key} {turn}", on_change=received)
 
 
 def _keep(files: Sequence[Any]) -> str:
@@ -41,7 +37,7 @@ def _keep(files: Sequence[Any]) -> str:
     for name, file in sorted(named.items()):
         digest.update(name.encode())
         digest.update(file.getbuffer())
-    folder = allowed(FOLDER / digest.hexdigest()[:8])
+    folder = allowed(UPLOADS / digest.hexdigest()[:8])
     folder.mkdir(parents=True, exist_ok=True)
     for name, file in named.items():
         draft = allowed(folder / f".{name}")

@@ -50,6 +50,16 @@ def tabs(views: Mapping[str, Callable[[], None]]) -> None:
                 draw()
 
 
+def verbatim(text: str) -> None:
+    height: Any = 400 if len(text) > 1200 else "content"
+    # Streamlit takes a line end off each end.
+    st.code(f"\n{text}\n", language=None, wrap_lines=True, height=height)
+
+
+def ask_for_a_tokenizer() -> None:
+    st.info("Add a tokenizer in the sidebar.")
+
+
 def chat_switch() -> None:
     config = state.config()
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -1,7 +1,5 @@
 """Browse a bundle, decode its rows and check it."""
 
-from pathlib import Path
-
 import numpy as np
 import streamlit as st
 
@@ -11,7 +9,7 @@ from workbench.bundle.readme import summary
 from workbench.config import Config
 from workbench.confinement import allowed
 from workbench.data.fields import Row, as_label
-from workbench.paths import absolute
+from workbench.paths import MANIFEST_FILE, absolute
 from workbench.progress import counted
 from workbench.render.markdown import plain
 from workbench.render.visible import printable
@@ -19,6 +17,7 @@ from workbench.ui import calls, jobs, messages, reading, state, tokenizing, widg
 from workbench.ui.job_view import show_jobs
 from workbench.ui.stamps import stamp_of
 from workbench.ui.tables import table
+from workbench.ui.workspace import EXPORTS, listed
 
 _MOST_TOKENS = 20_000
 _MOST_FOUND = 500
@@ -27,7 +26,7 @@ _MOST_FOUND = 500
 def show() -> None:
     view = state.view()
     made = sorted(
-        Path().glob("exports/[!.]*/manifest.json"), key=lambda path: -path.stat().st_mtime
+        listed(f"{EXPORTS}/[!.]*/{MANIFEST_FILE}"), key=lambda path: -path.stat().st_mtime
     )
     known = list(
         dict.fromkeys(filter(None, [view.bundle, *(path.parent.as_posix() for path in made)]))
@@ -110,9 +109,8 @@ def _row(folder: str, tokenizer: str, row: Row, column: str) -> None:
     cut = f", of which the first {_MOST_TOKENS:,} are shown" * (len(row[column]) > _MOST_TOKENS)
     messages.caption("  ·  ".join([f"{counted(len(row[column]), 'id')}{cut}", *others]))
     left, right = st.columns([3, 2])
-    left.code(
-        decoded, language=None, wrap_lines=True, height=400 if len(decoded) > 1200 else "content"
-    )
+    with left:
+        widgets.verbatim(decoded)
     beside = [
         name
         for name in ("starts", "ends", "labels")

@@ -26,15 +26,15 @@ from workbench.ui import (
     widgets,
 )
 from workbench.ui.forms import form
-from workbench.ui.stamps import data_stamp, tokenizer_stamp
+from workbench.ui.stamps import config_stamp
 
-_NONE = "nothing"
+_NONE = "(nothing)"
 
 
 def show() -> None:
     config = state.config()
     if not config.tokenizers:
-        st.info("Add a tokenizer in the sidebar.")
+        widgets.ask_for_a_tokenizer()
         return
     _options(config)
     with st.container():
@@ -125,11 +125,11 @@ def _make_baseline(label: str) -> None:
 def _results(config: Config) -> Comparison:
     """A glance at the first records at once; then a job counts them all."""
     to_count = config.but(compare=config.compare.but(context_length=1024, width=1024))
-    stamps = data_stamp(config.data), list(map(tokenizer_stamp, config.tokenizers))
-    key = json.dumps([to_count.as_dict(), stamps])
+    key = json.dumps([to_count.as_dict(), config_stamp(config)])
     job, mine = jobs.find(key), st.session_state.get("comparison job")
-    if mine and mine is not job and mine.is_running:
-        mine.forget()
+    me = st.session_state.setdefault("watcher", object())
+    if mine and mine is not job:
+        mine.leave(me)
     if job and job.has_succeeded:
         return _read(job) or _glance(key, to_count)
     with st.spinner("Counting the first records"):
@@ -139,6 +139,7 @@ def _results(config: Config) -> Comparison:
     st.session_state["comparison job"] = job = job or jobs.start(
         ["compare"], "Comparing", to_count, key
     )
+    job.watchers.add(me)
     so_far = _read(job) or first
     scope = f"These figures are from the first {counted(so_far.data['records'], 'record')}."
     if job.is_running:

@@ -25,8 +25,7 @@ from workbench.ui import (
 )
 from workbench.ui.job_view import show_jobs
 from workbench.ui.reading import Overview
-
-FOLDER = Path("exports")
+from workbench.ui.workspace import EXPORTS
 
 
 def show() -> None:
@@ -37,7 +36,7 @@ def show() -> None:
         with messages.showing_errors():
             _exporting(config, calls.reading_call(reading.overview, config.data))
     else:
-        st.info("Add a tokenizer in the sidebar.")
+        widgets.ask_for_a_tokenizer()
     with st.expander("The config alone"):
         _config_alone(config)
 
@@ -64,7 +63,7 @@ def _exporting(config: Config, overview: Overview) -> None:
 def _starting(config: Config, is_ready: bool) -> None:
     source = Path(config.data.source.removeprefix("sample:")).name.partition(".")[0]
     suggested = (
-        f"{FOLDER}/{free_name(FOLDER, f'{source}-{Path(str(config.export.tokenizer)).name}')}"
+        f"{EXPORTS}/{free_name(EXPORTS, f'{source}-{Path(str(config.export.tokenizer)).name}')}"
     )
     view = state.view()
     folder = (view.output or "").strip() or suggested
@@ -106,10 +105,14 @@ def _about_what_is_there(target: Path, config: Config) -> tuple[list[str], bool]
     if (target / MANIFEST_FILE).is_file():
         ways = {"Leave it": [], "Replace it": ["--overwrite"]}
         ways |= {"Append to it": ["--append"]} if config.export.format == "sqlite" else {}
-        flags = ways[st.radio("A bundle is there already", list(ways), horizontal=True)]
+        # An answer is for this bundle alone, and not for the one that replaces it.
+        key = f"there {target} {(target / MANIFEST_FILE).stat().st_mtime_ns}"
+        flags = ways[st.radio("A bundle is there already", list(ways), key=key, horizontal=True)]
         may_write = bool(flags)
     is_unfinished = target.name and Staging(target).folder.is_dir()
-    if is_unfinished and st.checkbox("Start over, and not from the unfinished export there"):
+    if is_unfinished and st.checkbox(
+        "Start over, and not from the unfinished export there", key=f"restart {target}"
+    ):
         flags.append("--restart")
     return flags, may_write
 

@@ -91,7 +91,7 @@ def _tokens(record: Record | None, place: Place) -> None:
     marks = marks_of([note for note in own if note.id not in resolved])
     token_view(text, panes, notes=marks, isFixed=bool(place.conversation), isShort=bool(review))
     if not config.tokenizers:
-        st.info("Add a tokenizer in the sidebar.")
+        widgets.ask_for_a_tokenizer()
     if review:
         notes.writing(review, place, text)
     lenses.show(panes, data)

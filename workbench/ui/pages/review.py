@@ -18,9 +18,10 @@ from workbench.review.store import Review
 from workbench.ui import calls, comparison_views, jobs, messages, notes, state, tokenizing, widgets
 from workbench.ui.job_view import show_jobs
 from workbench.ui.pages import export
-from workbench.ui.stamps import data_stamp, tokenizer_stamp
+from workbench.ui.stamps import config_stamp
 from workbench.ui.tables import table
 from workbench.ui.token_view import token_view
+from workbench.ui.workspace import EXPORTS
 
 _NEW = "Start a new one…"
 
@@ -65,9 +66,7 @@ def _draft(review: Review, name: str) -> dict[str, Any]:
 
 
 def _stamp(review: Review) -> str:
-    config = review.config
-    stamps = data_stamp(config.data), list(map(tokenizer_stamp, config.tokenizers))
-    return json.dumps([review.name, stamps])
+    return json.dumps([review.name, config_stamp(review.config)])
 
 
 def _status(review: Review, changes: Changes | None) -> None:
@@ -120,7 +119,7 @@ def _starting() -> None:
     )
     widgets.button("Start the review", _start, type="primary", disabled=not labels)
     if not labels:
-        st.info("Add a tokenizer in the sidebar.")
+        widgets.ask_for_a_tokenizer()
     show_jobs("review new", _started)
 
 
@@ -174,12 +173,12 @@ def _add_general(review: Review) -> None:
 
 
 def _examples(review: Review, changes: Changes) -> None:
-    examples = {example.id: example for example in review.examples}
+    # Numbered, since a select box tells its options apart by their labels.
+    examples = {f"{n}. {example.title}": example for n, example in enumerate(review.examples, 1)}
     if not examples:
         st.info("No example is pinned yet. In Inspect, pin a record or a text that you have typed.")
         return
-    chosen = st.selectbox("Example", list(examples), format_func=lambda key: examples[key].title)
-    example = examples[chosen]
+    example = examples[st.selectbox("Example", list(examples), **_draft(review, "example"))]
     marks = report.marks_of(
         [note for note in review.notes if note.text_digest == digest_of(example.text)]
     )
@@ -232,7 +231,7 @@ def _deciding(review: Review, changes: Changes) -> None:
             "  \n".join(f"**{name}:** {plain(text)}" for name, text in parts.items() if text)
         )
     if review.decisions:
-        folder = f"{export.FOLDER}/{free_name(export.FOLDER, review.name)}"
+        folder = f"{EXPORTS}/{free_name(EXPORTS, review.name)}"
         arguments = ["review", "export", review.name, f"--output={folder}"]
         widgets.button(
             "Export this decision",

@@ -1,6 +1,5 @@
 """Train a tokenizer on the loaded data."""
 
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -12,8 +11,7 @@ from workbench.render.markdown import plain
 from workbench.ui import held_out, jobs, state, widgets
 from workbench.ui.forms import form
 from workbench.ui.job_view import show_jobs
-
-FOLDER = Path("tokenizers")
+from workbench.ui.workspace import TRAINED
 
 
 def show() -> None:
@@ -45,7 +43,7 @@ def show() -> None:
 
 
 def _suggested(options: TrainOptions) -> str:
-    return free_name(FOLDER, f"{options.model}-{options.vocab_size}")
+    return free_name(TRAINED, f"{options.model}-{options.vocab_size}")
 
 
 def _start() -> None:
@@ -55,12 +53,12 @@ def _start() -> None:
     arguments = [f"--{option.replace('_', '-')}={value}" for option, value in values.items()]
     arguments += [f"--special-token={token}" for token in options.special_tokens]
     arguments += ["--split-digits"] * options.split_digits
-    job = jobs.start(["train", f"--output={FOLDER / name}", *arguments], name, state.config())
+    job = jobs.start(["train", f"--output={TRAINED / name}", *arguments], name, state.config())
     st.session_state.setdefault("train jobs", set()).add(job.folder)
 
 
 def _trained(job: jobs.Job) -> None:
-    entry = TokenizerConfig(spec=f"./{FOLDER}/{job.title}", name=job.title)
+    entry = TokenizerConfig(spec=f"./{TRAINED}/{job.title}", name=job.title)
     if job.folder in st.session_state.get("train jobs", ()):  # it joins its trainer's tokenizers
         st.session_state["train jobs"].remove(job.folder)
         state.attempt(state.add_tokenizer, entry)
