@@ -410,3 +410,52 @@ def test_arguments_are_parsed_on_request_also_by_the_bundle(cli, tmp_path):
     ]
     assert bundle.encode(as_text) == bundle[1]["input_ids"].tolist()
     assert workbench.verify(bundle.path, full=True).problems == []
+
+
+@pytest.mark.parametrize("more", [{}, {"refusal": "No"}, {"tool_calls": []}])
+def test_an_answer_that_is_null_is_not_trained_as_an_empty_one(export, more):
+    with pytest.raises(WorkbenchError, match="assistant with no content"):
+        export([[*talk("Hi"), {"role": "assistant", "content": None, **more}]])
+
+
+def test_the_older_form_of_a_call_is_a_tool_call(export):
+    older = {"role": "assistant", "content": None, "function_call": {"name": "weather"}}
+    calls = "{% for c in m.tool_calls or [] %}{{ c.function.name }}{% endfor %}"
+    bundle = export([[*talk("Hi"), older]], SAID.replace("{{ eos", calls + "{{ eos") + PROMPT)
+    assert learnt(bundle, bundle[0]) == ["weather<|im_end|>"]
+
+
+@pytest.mark.parametrize(
+    ("more", "asked"),
+    [
+        ({"input": float("nan"), "tools": float("nan"), "history": float("nan")}, "Add"),
+        ({"input": 0}, "Add\n0"),
+        ({"input": "", "context": "1"}, "Add\n1"),
+        ({"input": ["b", None]}, None),
+        ({"input": "1", "context": "2"}, None),
+        ({"system": {"a": 1}}, None),
+    ],
+)
+def test_the_input_of_an_instruction_is_never_changed_or_lost(tmp_path, more, asked):
+    source = write_jsonl(tmp_path / "in.jsonl", [{"instruction": "Add", "output": "ok", **more}])
+    if asked:
+        [record] = workbench.records(source, chat=True)
+        assert record.conversation == (talk(asked, "ok"), None)
+    else:
+        with pytest.raises(WorkbenchError, match=next(iter(more))):
+            list(workbench.records(source, chat=True))
+
+
+def test_rows_without_loss_are_counted(export):
+    bundle = export([talk("so " * 99, "ok")], max_length=16, overflow="split")
+    bare = sum((row["labels"] < 0).all() for row in bundle)
+    assert bundle.manifest.inputs[0].counts["rows_without_loss"] == bare > 5
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_conversations_and_plain_text_do_not_share_a_store(order, cli, tmp_path):
+    plain = ["sample:code", "--add", "none", "--special-strings", "tokens", "--keep", ""]
+    first, second = [plain, ["sample:chat", "--chat"]][::order]
+    store = ["-t", SMOLLM, "-o", tmp_path / "out", "--format", "sqlite"]
+    cli("export", *first, *store)
+    assert "made with chat = " in cli("export", *second, *store, "--append", status=1).err

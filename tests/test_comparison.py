@@ -23,6 +23,7 @@ from workbench.backends import Frame, load_tokenizer
 from workbench.comparison import counting, metrics, parts
 from workbench.comparison.tally import Tally
 from workbench.data import DataOptions, Dataset
+from workbench.markers import Markers
 from workbench.render.spreadsheet import as_csv
 
 
@@ -250,7 +251,7 @@ def test_tallies_merged_in_any_split_equal_one_pass(rows, cuts, spec, tmp_path):
 
     for count in (
         counting.count_corpus,
-        lambda sliced: counting.count_tokens(tokenizer, sliced, None),
+        lambda sliced: counting.count_tokens(tokenizer, sliced, Markers((), (1,)), None),
     ):
         assert merged(sorted(cut for cut in cuts if cut < len(rows)), count) == merged([], count)
 
@@ -320,3 +321,21 @@ def test_tokens_stay_text_in_a_spreadsheet():
         '"\'-",4',
         '"ok",5',
     ]
+
+
+@pytest.mark.parametrize(
+    ("spec", "options"),
+    [
+        (GPT2, {"add": "eos", "suffix": "<|endoftext|>"}),
+        (GPT2, {"add": "bos-eos"}),
+        (BERT, {"prefix": "[CLS] ", "suffix": " [SEP]"}),
+        ({"spec": BERT, "parse_special": True}, {}),
+        ("whitespace", {"eos_token": "[SEP]"}),
+    ],
+)
+def test_lengths_are_the_exports_also_where_a_text_has_its_marker(spec, options, tmp_path):
+    source = write_jsonl(tmp_path / "in.jsonl", [{"text": t} for t in ("a b c", "a [SEP]", "")])
+    bundle = workbench.export(source, spec, tmp_path / "out", **options)
+    [own] = workbench.compare(source, [spec], **options).tokenizers
+    _, lengths, counts = own["histograms"]["lengths"]
+    assert np.repeat(lengths, counts).tolist() == sorted(len(row["input_ids"]) for row in bundle)

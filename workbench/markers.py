@@ -1,16 +1,44 @@
 """Which special tokens an export puts around each record."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
-from workbench.backends import Tokenizer, WordTokenizer
+import numpy as np
+
+from workbench.backends import Ids, Tokenizer, WordTokenizer
 from workbench.errors import QuestionError
 from workbench.formats import ExportOptions, format_named
+from workbench.tokens.spans import Ints, Mask, bounds_of
+
+UNNAMED = -2  # no token has it
 
 
 class Markers(NamedTuple):
     before: tuple[int, ...]
     after: tuple[int, ...]
+
+    def lacking_in(self, rows: Ids) -> Mask:
+        """For each row and marker, whether to add it: a row may have it there already."""
+        before, after = self
+        lacking = np.ones((len(rows.lengths), len(before) + len(after)), bool)
+        first, last = edge_ids(rows)
+        if len(before) == 1:
+            lacking[:, 0] = first != before[0]
+        if len(after) == 1:
+            # Where BOS and EOS are one token, a record of just that token has only one of them.
+            is_the_opening = (rows.lengths == 1) & ~lacking[:, : len(before)].all(1)
+            lacking[:, -1] = (last != after[0]) | is_the_opening
+        return lacking
+
+
+def edge_ids(rows: Ids) -> tuple[Ints, Ints]:
+    """Each row's first and last id; -1 for an empty row."""
+    first, last = np.full((2, len(rows.lengths)), -1)
+    bounds, filled = bounds_of(rows.lengths), rows.lengths > 0
+    first[filled] = rows.values[bounds[:-1][filled]]
+    last[filled] = rows.values[bounds[1:][filled] - 1]
+    return first, last
 
 
 @dataclass(frozen=True)
@@ -19,18 +47,25 @@ class MarkerChoice:
     options: ExportOptions
 
     def markers(self) -> Markers:
-        before, after = self._of_template
-        if self._wants("bos"):
-            before = (self._marker("bos", self.tokenizer.specials.before[:1]),)
-        if self._wants("eos"):
-            after = (self._marker("eos", self.tokenizer.specials.after[-1:]),)
-        return Markers(before, after)
+        return self._placed(self._marker)
 
-    @property
-    def count(self) -> int:
-        """How many there are, which is known before they are named or numbered."""
+    def foreseen(self, number_of_word: Callable[[str], int]) -> Markers:
+        """For counting, which need not wait until each is named and numbered."""
+
+        def marker(role: str) -> int:
+            if isinstance(self.tokenizer, WordTokenizer):
+                word = getattr(self.options, f"{role}_token")
+                return number_of_word(word) if word else UNNAMED
+            try:
+                return self._marker(role)
+            except QuestionError:
+                return UNNAMED
+
+        return self._placed(marker)
+
+    def _placed(self, marker: Callable[[str], int]) -> Markers:
         sides = zip(("bos", "eos"), self._of_template, strict=True)
-        return sum(1 if self._wants(role) else len(own) for role, own in sides)
+        return Markers(*((marker(role),) if self._wants(role) else own for role, own in sides))
 
     def ask_if_unnamed(self) -> None:
         """For a word tokenizer, before its vocabulary is fitted."""
@@ -55,10 +90,12 @@ class MarkerChoice:
         )
         return role == "eos" and runs_together and not self._of_template.after
 
-    def _marker(self, role: str, of_template: tuple[int, ...]) -> int:
+    def _marker(self, role: str) -> int:
         tokenizer, name = self.tokenizer, getattr(self.options, f"{role}_token")
         if name is None:
-            known = [n for n in (getattr(tokenizer.specials, role), *of_template) if n is not None]
+            specials = tokenizer.specials
+            of_template = specials.before[:1] if role == "bos" else specials.after[-1:]
+            known = [n for n in (getattr(specials, role), *of_template) if n is not None]
             return int(known[0]) if known else self._ask_for(role)
         if (token_id := tokenizer.id_of(name)) is None:
             raise QuestionError(

@@ -22,6 +22,7 @@ from tests.support import (
 )
 from workbench.bundle.sequences import Sequences
 from workbench.errors import WorkbenchError
+from workbench.markers import Markers
 
 
 @pytest.fixture
@@ -142,7 +143,7 @@ def test_framing_and_windows_against_plain_lists(rows, length, stride):
         {"ids": np.array([n for row in rows for n in row], int)},
         np.array([len(r) for r in rows], int),
     )
-    framed = flat.framed({"ids": np.array([0, 1])}, 1)
+    framed = flat.framed(Markers((0,), (1,)), {})
     ones = np.ones(len(rows), int)
     windows, _ = framed.windows(ones, ones, length, stride)
     expected = []

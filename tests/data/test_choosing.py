@@ -134,3 +134,13 @@ def test_filters_on_booleans_and_numbers(tmp_path, condition, passing):
 def test_the_text_of_a_conversation_is_what_is_said(tmp_path):
     rows = [{"id": "f" * 32, "messages": [{"role": "assistant", "content": "yo"}]}]
     assert next(workbench.records(write_jsonl(tmp_path / "a.jsonl", rows))).text == "yo"
+
+
+def test_a_filter_on_whole_numbers_that_pandas_wrote_as_fractions(tmp_path):
+    (path := tmp_path / "a.csv").write_text("text,label\na,0.0\nb,1.0\nc,\nd,1.01\n")
+    assert numbers(path, filters=["label!=1"]) == [0, 2, 3]
+
+
+def test_one_regex_to_replace_twice(cli):
+    twice = ["--replace", "a", "b", "--replace", "a", "c"]
+    assert "one regex twice" in cli("records", "sample:posts", *twice, status=2).err

@@ -308,3 +308,27 @@ def test_a_table_in_a_markdown_fence(tmp_path, cli):
     assert "Markdown fence" in cli("records", tmp_path / "a.csv", status=1).err
     (tmp_path / "a.json").write_text('```json\n["tea"]\n```\n')
     assert "which has ```json" in cli("records", tmp_path / "a.json", status=1).err
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "records"])
+def test_json_as_pandas_writes_it(orient, tmp_path):
+    import pandas as pd
+
+    frame = pd.DataFrame({"text": ["one", "two"], "label": [1, 0]}, index=[7, 3])
+    frame.to_json(path := tmp_path / "a.json", orient=orient)
+    assert [(r.text, r.fields) for r in workbench.records(path)] == [
+        ("one", {"label": 1}),
+        ("two", {"label": 0}),
+    ]
+    frame.set_axis(["p", "q"]).to_json(path)
+    with pytest.raises(WorkbenchError, match="object of objects"):
+        texts(path)
+
+
+def test_a_lone_word_above_one_column_may_be_a_record(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Excellent\nnot bad at all\nI liked it\n")
+    with pytest.raises(WorkbenchError, match="--no-header"):
+        texts(path)
+    for header in ("Abstracts", "reviewText", "col_1"):
+        path.write_text(f"{header}\nnot bad at all\nI liked it\n")
+        assert len(texts(path)) == 2

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -79,6 +80,23 @@ def test_a_small_parquet_file_with_one_huge_text_among_many(tmp_path):
     table = pa.table({"text": ["tea"] * 99 + ["a" * 300 * MIB]})
     pq.write_table(table, tmp_path / "a.parquet", compression="zstd", write_statistics=False)
     assert "over 1,000 times its size" in records_under_the_cap(tmp_path / "a.parquet").stderr
+
+
+@pytest.mark.parametrize("is_coded", [False, True])
+@pytest.mark.parametrize("new", [pa.ipc.new_file, pa.ipc.new_stream])
+def test_a_small_arrow_file_with_two_gigabytes_in_one_text(tmp_path, new, is_coded):
+    def column(size):  # of zeros that take no memory here
+        buffers = [None, pa.py_buffer(np.array([0, size])), pa.py_buffer(np.zeros(size, "u1"))]
+        texts = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+        return pa.DictionaryArray.from_arrays([0], texts) if is_coded else texts
+
+    batches = [pa.record_batch({"text": column(size)}) for size in (3, 2048 * MIB)[is_coded:]]
+    packing = pa.ipc.IpcWriteOptions(compression="zstd")
+    with new(tmp_path / "a.arrow", batches[0].schema, options=packing) as writer:
+        for batch in batches:
+            writer.write(batch)
+    refusal = f"from {len(batches)} on, is over 64 MiB"
+    assert refusal in records_under_the_cap(tmp_path / "a.arrow").stderr
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])

@@ -51,10 +51,12 @@ def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
             f"To use its own, give -t {store}."
         )
     theirs = {
+        "chat": earlier.inputs[0].data.get("chat", False),
         **earlier.options.model_dump(),
         "preparation": [how.chosen() for how in earlier.preparations.values()],
     }
     ours = {
+        "chat": plan.config.data.chat,
         **plan.options.model_dump(),
         "preparation": [how.chosen() for how in plan.dataset.selection.preparations.values()],
     }
@@ -69,10 +71,10 @@ def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
                 "has all its options."
             )
 
-    source = plan.config.data
+    source, hashes = plan.config.data, inputs.hashes()
     for run in (run for run in earlier.inputs if run.data.get("table") == source.table):
         stored = set(run.files.values())
-        repeated = [name for name, digest in inputs.hashes().items() if digest in stored]
+        repeated = [name for name, digest in hashes.items() if digest in stored]
         is_same_stream = (run.data["source"], run.data.get("split")) == (
             source.source,
             source.split,

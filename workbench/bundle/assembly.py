@@ -22,6 +22,7 @@ from workbench.data.columns import as_lists, from_lists
 from workbench.data.ledger import MAX_LISTED
 from workbench.formats import ExportOptions, Layout
 from workbench.formats.base import LABELS, RECORD
+from workbench.markers import edge_ids
 from workbench.tokens import Ints
 
 
@@ -127,14 +128,11 @@ class Assembly:
     def _framed(self, field: Sequences, encoded: Encoded, number: int) -> Sequences:
         before, after = self._plan.markers
         ids = [*before, *after]
-        markers = {
-            "ids": np.array(ids, np.int32),
-            "pieces": np.array(list(map(self._plan.tokenizer.piece, ids)), object),
-        }
+        markers = {"pieces": np.array(list(map(self._plan.tokenizer.piece, ids)), object)}
         if self._options.offsets:  # a marker has no width, at the start or at the end of the text
             size = encoded.table[f"bytes{number}"].to_numpy()
             markers["starts"] = markers["ends"] = np.outer(size, np.arange(len(ids)) >= len(before))
-        return field.framed(markers, len(before))
+        return field.framed(self._plan.markers, markers)
 
     def _within_length(self, fields: list[Sequences]) -> tuple[list[Sequences], Ints]:
         """The rows as the overflow option leaves them, and which row each one came from."""
@@ -160,7 +158,7 @@ class Assembly:
         markers = [] if self._plan.chat else list(self._plan.tokenizer.marker_ids)
         head, tail = (
             np.maximum(len(added), np.isin(edge, markers))
-            for added, edge in zip(self._plan.markers, field.edge_ids(), strict=True)
+            for added, edge in zip(self._plan.markers, edge_ids(field.ids), strict=True)
         )
         return head, np.minimum(tail, field.lengths - head)
 
@@ -168,6 +166,9 @@ class Assembly:
         self, fields: list[Sequences], records: Ints, encoded: Encoded, source: Ints
     ) -> pa.RecordBatch:
         columns = {RECORD: pa.array(records)}
+        if self._plan.chat and self._options.overflow in ("split", "pack"):
+            learnt = fields[0].tokens_where(fields[0].values[LABELS] != IGNORED)
+            self._counts["rows_without_loss"] += int((learnt.lengths == 0).sum())
         for number, (field, names) in enumerate(zip(fields, self._plan.columns, strict=True)):
             for part, values in field.values.items():
                 typed = pa.array(values, pa.large_string() if part == "pieces" else pa.int32())

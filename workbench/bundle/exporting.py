@@ -20,7 +20,7 @@ from workbench.bundle.kept import Kept
 from workbench.bundle.manifest import Manifest, Size, versions_of
 from workbench.bundle.plan import Plan
 from workbench.bundle.reading import Bundle
-from workbench.bundle.splits import count_train_words
+from workbench.bundle.splits import TRAIN, count_train_words
 from workbench.bundle.staged import Staged
 from workbench.bundle.staging import Staging
 from workbench.config import Config
@@ -172,12 +172,15 @@ class Export:
                 appending.copy_store(earlier, staging.target, staging.draft)
                 assembly = Assembly(plan, appending.kept_fields(earlier), layout=earlier.layout)
             else:
-                assembly = Assembly(plan, Kept.of(list(plan.kept.values()), shards))
+                assembly = Assembly(plan, kept := Kept.of(list(plan.kept.values()), shards))
+                for notice in kept.notices():
+                    self.on_notice(notice)
             writers, sizes = self._write(plan, assembly, shards, staging.draft)
         for notice in [*plan.dataset.ledger.notices(listed=1000), *assembly.refused]:
             self.on_notice(notice)
         for split in plan.options.splits.keys() - sizes.keys():
-            self.on_notice(f"No record was drawn for {split}. Raise its share.")
+            advice = "Raise its share." if TRAIN in sizes else "Only train is drawn from."
+            self.on_notice(f"No record was drawn for {split}. {advice}")
         self.on_progress(Progress("Hashing"))
         write_descriptions(
             staging.draft, plan, entry, assembly, writers, sizes, inputs, earlier, self.review

@@ -22,7 +22,7 @@ from workbench.formats.base import Row, rows_of
 from workbench.progress import counted
 
 _TEXT_BYTES = 1 << 16
-_OF_CHAT = ("refused_", "messages_", "special_strings_", "answers_", "arguments_")
+_OF_CHAT = ("refused_", "messages_", "special_strings_", "answers_", "arguments_", "rows_")
 OVERFLOWS = ("truncate", "drop", "split", "pack")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.bundle.staged import Encoded, Staged
 from workbench.errors import WorkbenchError
@@ -26,13 +27,22 @@ class Kept:
         """The type that fits all shards; where there is none, JSON text."""
         kinds: list[set[pa.DataType | None]] = [set() for _ in names]
         has_nulls = [False] * len(names)
+        fit_floats = [True] * len(names)
         for staged in shards if names else ():
             table = staged.load().table
             for number in range(len(names)):
                 field = table.schema.field(f"kept{number}")
                 kinds[number].add(None if field.metadata else field.type)
                 has_nulls[number] |= bool(table[field.name].null_count)
-        return cls(tuple(map(_common, names, kinds, has_nulls)))
+                fit_floats[number] &= _fits_floats(table[field.name])
+        return cls(tuple(map(_common, names, kinds, has_nulls, fit_floats)))
+
+    def notices(self) -> Iterator[str]:
+        for field in self.fields:
+            if field.metadata:
+                yield f'"{field.name}" is stored as JSON text: its values have no one plain type.'
+            elif field.nullable:
+                yield f'Some records have no "{field.name}". It is null there.'
 
     def columns(self, encoded: Encoded) -> Iterator[tuple[str, pa.Array]]:
         for number, field in enumerate(self.fields):
@@ -40,7 +50,7 @@ class Kept:
             is_json = bool(encoded.table.schema.field(f"kept{number}").metadata)
             if field.metadata:
                 yield field.name, column if is_json else as_json_text(column)
-            elif is_json or _common(field.name, {field.type, column.type}, True).type != field.type:
+            elif is_json or not _holds(field, column):
                 raise WorkbenchError(
                     f'The store has "{field.name}" as {field.type}, and these records do not.'
                 )
@@ -48,12 +58,28 @@ class Kept:
                 yield field.name, column.cast(field.type)
 
 
-def _common(name: str, kinds: "set[pa.DataType | None]", has_nulls: bool) -> pa.Field:
+def _holds(field: pa.Field, column: pa.Array) -> bool:
+    common = _common(field.name, {field.type, column.type}, True, _fits_floats(column))
+    return bool(common.type == field.type and not common.metadata)
+
+
+def _fits_floats(column: pa.Array) -> bool:
+    """A float holds integers up to 2**53 exactly."""
+    values = column.flatten() if pa.types.is_list(column.type) else column
+    if values.type != pa.int64():
+        return True
+    return all(abs(end or 0) <= 2**53 for end in pc.min_max(values).as_py().values())
+
+
+def _common(
+    name: str, kinds: "set[pa.DataType | None]", has_nulls: bool, fit_floats: bool
+) -> pa.Field:
     try:
         if None not in kinds:
             schemas = [pa.schema([(name, kind)]) for kind in kinds]
             kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-            return pa.field(name, pa.large_string() if kind == pa.null() else kind, has_nulls)
+            if fit_floats or getattr(kind, "value_type", kind) != pa.float64():
+                return pa.field(name, pa.large_string() if kind == pa.null() else kind, has_nulls)
     except pa.ArrowTypeError:
         pass
     return pa.field(name, pa.large_string(), False, JSON_TEXT)

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from workbench.backends import Frame, Tokenizer, load_tokenizer
@@ -21,6 +20,7 @@ from workbench.data.conversations import Conversation
 from workbench.errors import WorkbenchError, library_faults
 from workbench.formats import Format, format_named
 from workbench.formats.base import Row, rows_of
+from workbench.markers import Markers
 from workbench.paths import MANIFEST_FILE
 
 if TYPE_CHECKING:
@@ -171,10 +171,8 @@ class Bundle(Rows):
         preparation, facts = self.preparation(field), self.manifest.tokenizer
         frame = Frame.of(preparation)
         ids = self.tokenizer.encode_batch(list(map(preparation.apply, texts)), frame=frame)
-        markers = np.array([*facts.before, *facts.after], np.int32)
-        return Sequences({"ids": ids.values}, ids.lengths).framed(
-            {"ids": markers}, len(facts.before)
-        )
+        markers = Markers(tuple(facts.before), tuple(facts.after))
+        return Sequences({"ids": ids.values}, ids.lengths).framed(markers, {})
 
     def encode(self, text: "str | list[Row]", field: str | None = None) -> list[int]:
         """One text, or for a bundle of conversations a list of messages."""

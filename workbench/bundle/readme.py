@@ -23,6 +23,7 @@ _MISHAPS = {
     "arguments_quoted_twice": "tool calls with arguments in quotes (--parse-arguments mends that)",
     "answers_cut_short": "last answers cut short",
     "answers_cut_off": "last answers cut off whole",
+    "rows_without_loss": "rows in which no token carries loss",
     "dropped_records": "records dropped for their length",
     "truncated_records": "records truncated",
     "split_records": "records split into several rows",

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.backends import Ids
 from workbench.data.columns import row_sums
 from workbench.errors import UsageError
+from workbench.markers import Markers
 from workbench.tokens.spans import Ints, Mask, bounds_of
 
 Values = dict[str, NDArray[Any]]
@@ -35,32 +37,22 @@ class Sequences:
         tokens = np.repeat(kept, self.lengths)
         return Sequences({n: array[tokens] for n, array in self.values.items()}, self.lengths[kept])
 
-    def edge_ids(self) -> tuple[Ints, Ints]:
-        """Each row's first and last id; -1 for an empty row."""
-        first, last = np.full((2, len(self)), -1)
-        bounds, filled = bounds_of(self.lengths), self.lengths > 0
-        first[filled] = self.values["ids"][bounds[:-1][filled]]
-        last[filled] = self.values["ids"][bounds[1:][filled] - 1]
-        return first, last
+    @property
+    def ids(self) -> Ids:
+        return Ids(self.values["ids"], self.lengths)
 
-    def framed(self, markers: Values, opening: int) -> "Sequences":
+    def framed(self, markers: Markers, beside_ids: Values) -> "Sequences":
         """Put markers around each row, unless the row has that marker there already.
 
-        `markers` has a row for each of ours, or one for all; its first `opening` columns go before.
+        `beside_ids` has the markers' other values: a row for each of ours, or one for all.
         """
-        ids = markers["ids"]
-        if not len(ids):
+        if not (count := len(markers.before) + len(markers.after)):
             return self
-        wanted, (first, last) = np.ones((len(self), len(ids)), bool), self.edge_ids()
-        if opening == 1:
-            wanted[:, 0] = first != ids[0]
-        if len(ids) - opening == 1:
-            # Where BOS and EOS are one token, a record of just that token has only one of them.
-            wanted[:, -1] = (last != ids[-1]) | ((self.lengths == 1) & ~wanted[:, :opening].all(1))
-        bounds = bounds_of(self.lengths)[:, None]
-        places = np.where(np.arange(len(ids)) < opening, bounds[:-1], bounds[1:])[wanted]
+        own = beside_ids | {"ids": np.array([*markers.before, *markers.after], np.int32)}
+        wanted, bounds = markers.lacking_in(self.ids), bounds_of(self.lengths)[:, None]
+        places = np.where(np.arange(count) < len(markers.before), bounds[:-1], bounds[1:])[wanted]
         values = {
-            name: np.insert(array, places, np.broadcast_to(markers[name], wanted.shape)[wanted])
+            name: np.insert(array, places, np.broadcast_to(own[name], wanted.shape)[wanted])
             for name, array in self.values.items()
         }
         return Sequences(values, self.lengths + wanted.sum(1))

@@ -37,6 +37,8 @@ def config_of(
     config = load_config(call.config)
     data = given(call, DataOptions)
     options |= {"train_on": call.train_on} if getattr(call, "train_on", None) else {}
+    if call.replace and len(dict(call.replace)) < len(call.replace):
+        raise UsageError("--replace has one regex twice. Put the second in a group: (?:REGEX).")
     options |= given(call, Preparation) | ({"replace": dict(call.replace)} if call.replace else {})
     try:
         config = Config.of(config, getattr(call, "specs", []), **data, **options)

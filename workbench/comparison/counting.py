@@ -12,15 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, WordTokenizer
-from workbench.backends.cut import Cut, distinct
+from workbench.backends.cut import distinct
 from workbench.backends.vocabulary import DROPPED
 from workbench.chat import Chat
 from workbench.comparison.findings import Finding
 from workbench.comparison.losses import subword_losses, vocabulary_losses, word_losses
 from workbench.comparison.tally import GROUPS, Counts, Tally, first_of_each, hashes
+from workbench.config import Config
 from workbench.data import Batch
 from workbench.data.columns import row_sums, text_bytes, word_counts
 from workbench.data.fields import as_label
+from workbench.markers import MarkerChoice, Markers
 from workbench.tokens import Ints, Kind, kind_of
 from workbench.tokens.spans import bounds_of
 
@@ -79,7 +81,17 @@ def count_corpus(sliced: Sliced) -> Tally:
     return Tally(labels, counts, examples=first_of_each(slices, batch.numbers, labels))
 
 
-def count_tokens(tokenizer: Tokenizer, sliced: Sliced, chat: Chat | None) -> Tally:
+def markers_of(tokenizer: Any, config: Config) -> Markers:
+    """What the config's export would add, numbered as the tallies number tokens."""
+    if config.data.chat:
+        return Markers((), ())
+    choice = MarkerChoice(tokenizer, config.export)
+    return choice.foreseen(lambda word: int(_keys_and_kinds(tokenizer, [word])[0][0]))
+
+
+def count_tokens(
+    tokenizer: Tokenizer, sliced: Sliced, markers: Markers, chat: Chat | None
+) -> Tally:
     batch, (labels, slices) = sliced.batch, sliced.labels_and_slices
     count = _words if isinstance(tokenizer, WordTokenizer) else _subwords
     tally, rows = count(tokenizer, sliced)  # type: ignore[arg-type]
@@ -93,7 +105,7 @@ def count_tokens(tokenizer: Tokenizer, sliced: Sliced, chat: Chat | None) -> Tal
         (tokens == 0).astype(np.int64), batch.numbers, +causes
     )
     tally.counts["tokens by group"] = Counts.of(slices, batch.numbers % GROUPS, tokens)
-    every_length = np.concatenate([row.lengths for row in rows])
+    every_length = np.concatenate([row.lengths + markers.lacking_in(row).sum(1) for row in rows])
     tally.counts["lengths"] = Counts.of(np.tile(slices, len(rows)), every_length)
     if sliced.alignment is not None:
         tally.counts["aligned"] = Counts.of(slices, sliced.alignment, tokens)
@@ -156,16 +168,17 @@ def _words(tokenizer: WordTokenizer, sliced: Sliced) -> tuple[Tally, list[Ids]]:
     cuts = list(map(tokenizer.cut_batch, columns))
     tally = Tally(seconds=time.perf_counter() - started)
     losses = word_losses(tokenizer, columns, cuts, batch.numbers)
-    keyed = [_keys_and_kinds(tokenizer, cut) for cut in cuts]
+    keyed = [_keys_and_kinds(tokenizer, cut.pieces.to_pylist()) for cut in cuts]
     if tokenizer.vocabulary:
         losses += vocabulary_losses(tokenizer, cuts, [ids for ids, _ in keyed], batch.numbers)
     tally.findings |= vars(losses)
     rows, parts, digest = [], [], 0
     for cut, (keys, kinds) in zip(cuts, keyed, strict=True):
-        rows.append(row := Ids(*cut.only(keys != DROPPED)[1:]))
-        used = Counts.of_tokens(slices, row.lengths, row.values)
+        _, indices, lengths = cut.only(keys != DROPPED)
+        rows.append(row := Ids(keys[indices], lengths))
+        used = Counts.of_tokens(slices, lengths, indices)
         parts.append((used.slices, keys[used.keys], kinds[used.keys], used.counts))
-        digest = zlib.crc32(row.lengths.data, zlib.crc32(keys[row.values].data, digest))
+        digest = zlib.crc32(row.lengths.data, zlib.crc32(row.values.data, digest))
     own_slices, keys, kinds, counts = map(np.concatenate, zip(*parts, strict=True))
     tally.counts |= {
         "ids": Counts.of(own_slices, keys, counts),
@@ -175,8 +188,7 @@ def _words(tokenizer: WordTokenizer, sliced: Sliced) -> tuple[Tally, list[Ids]]:
     return tally, rows
 
 
-def _keys_and_kinds(tokenizer: WordTokenizer, cut: Cut) -> tuple[Any, Any]:
-    pieces = cut.pieces.to_pylist()
+def _keys_and_kinds(tokenizer: WordTokenizer, pieces: list[str]) -> tuple[Any, Any]:
     kinds = np.array([Kind.SPECIAL if p in tokenizer.reserved else kind_of(p) for p in pieces], int)
     if not tokenizer.vocabulary:
         return hashes(pieces), kinds

@@ -14,7 +14,6 @@ from workbench.comparison.metrics import ratio
 from workbench.comparison.tally import Counts, Tally
 from workbench.config import Config
 from workbench.errors import WorkbenchError
-from workbench.markers import MarkerChoice
 from workbench.tokens import Kind
 
 Figures = dict[str, Any]
@@ -93,7 +92,6 @@ class Tallies:
         ranked = {
             label: own[worst_by] for label, own in slices.items() if own[worst_by] is not None
         }
-        added = 0 if self.config.data.chat else MarkerChoice(tokenizer, self.config.export).count
         return {
             "name": tokenizer.name,
             "fingerprint": tokenizer.fingerprint,
@@ -113,7 +111,7 @@ class Tallies:
             "histograms": {
                 name: [
                     counts.slices.tolist(),
-                    (counts.keys + added).tolist(),
+                    counts.keys.tolist(),
                     counts.counts.tolist(),
                 ]
                 for name in _BY_LENGTH

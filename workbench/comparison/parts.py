@@ -9,7 +9,7 @@ from workbench.backends.failures import first_failure
 from workbench.backends.loading import Portable
 from workbench.chat import Chat
 from workbench.comparison.closeup import CloseUp, look_closely
-from workbench.comparison.counting import Sliced, count_corpus, count_tokens
+from workbench.comparison.counting import Sliced, count_corpus, count_tokens, markers_of
 from workbench.comparison.sample import TextSample
 from workbench.comparison.tally import Tally
 from workbench.config import Config
@@ -59,7 +59,8 @@ class Counting:
                 else None
             )
             try:
-                part.own[number] = count_tokens(tokenizer, sliced, chat)
+                markers = markers_of(tokenizer, self.config)
+                part.own[number] = count_tokens(tokenizer, sliced, markers, chat)
             except WorkbenchError:
                 part.failure = first_failure(tokenizer, batch, self.frames)
                 if part.failure:

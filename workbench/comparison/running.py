@@ -16,6 +16,7 @@ from workbench.backends.loading import Portable
 from workbench.chat import Chat, for_chat
 from workbench.comparison import vocabularies
 from workbench.comparison.closeup import CloseUp, look_closely
+from workbench.comparison.counting import markers_of
 from workbench.comparison.differences import first_difference
 from workbench.comparison.figures import Figures, Tallies
 from workbench.comparison.parts import Counting
@@ -152,7 +153,10 @@ class Compare:
         return hashlib.sha256(repr(parts).encode()).hexdigest() if stamps else None
 
     def _stream(self) -> Comparison:
-        keys = [self._key(t.fingerprint, _chat_of(t), _vocabulary_of(t)) for t in self._tokenizers]
+        keys = [
+            self._key(t.fingerprint, _chat_of(t), _vocabulary_of(t), markers_of(t, self.config))
+            for t in self._tokenizers
+        ]
         own = [self.known.get(key) if key else None for key in keys]
         wanted = [number for number, tally in enumerate(own) if tally is None]
         tallies = [tally or Tally() for tally in own]

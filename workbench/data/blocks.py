@@ -14,10 +14,12 @@ import pyarrow as pa
 
 from workbench.data.arrow_types import plainly
 from workbench.data.fields import MISSING, Row, steps_of, value_at
+from workbench.errors import WorkbenchError
 
 BLOCK_BYTES = 2 << 20
 MAX_RECORD_BYTES = 64 << 20
 TOO_LONG = f"is over {MAX_RECORD_BYTES >> 20} MiB, the limit for one record"
+_LARGE_COLUMN, _MAX_RATIO = 256 << 20, 1000
 
 
 class BadRow(NamedTuple):
@@ -67,6 +69,17 @@ class Block:
     constants: dict[str, str] = field(default_factory=dict)  # fields that all its rows share
     opens_file: bool = False
     is_reference: bool = False  # it holds where its rows are, not the rows
+
+
+def refuse_if_huge(unpacked: int, packed: int, rows: int, which: str, groups: str) -> None:
+    """As far as the stated sizes of a compressed column show."""
+    if unpacked > max(1, rows) * MAX_RECORD_BYTES:
+        raise WorkbenchError(f"{which} {TOO_LONG}.")
+    if unpacked > max(_LARGE_COLUMN, _MAX_RATIO * packed):
+        raise WorkbenchError(
+            f"{which} most likely {TOO_LONG}: a column there unpacks to {unpacked >> 20:,} MiB, "
+            f"over {_MAX_RATIO:,} times its size. If none is, save it in smaller {groups}."
+        )
 
 
 def loaded(rows: Rows) -> Callable[[], Rows]:

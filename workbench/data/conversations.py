@@ -1,5 +1,6 @@
 """Chat and instruction records, in any of their usual shapes, as lists of messages."""
 
+import math
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -60,12 +61,12 @@ def _conversation(row: Row, field: str) -> Conversation:
     if not any(map(is_learnt, messages)):
         weighted = " with a weight above 0" * any("weight" in message for message in messages)
         raise ValueError(f"has no assistant turn{weighted}, so there is nothing to train on")
-    if (system := row.get("system")) and isinstance(system, str):
+    if system := _text_in(row, "system"):
         if messages[0]["role"] != "system":
             messages.insert(0, {"role": "system", "content": system})
         elif messages[0]["content"] != system:
             raise ValueError('has a "system" field and a system message that differ')
-    return Conversation(messages, parsed(row.get("tools") or None))
+    return Conversation(messages, parsed(_given(row, "tools") or None))
 
 
 def parsed(value: Any) -> Any:
@@ -80,15 +81,38 @@ def is_learnt(message: Row) -> bool:
     return bool(message["role"] == "assistant" and message.get("weight") != 0)
 
 
+def _given(row: Row, name: str) -> Any:
+    """NaN is how pandas writes an empty cell."""
+    value = row.get(name)
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _text_in(row: Row, name: str) -> str:
+    value = _given(row, name)
+    if (text := "" if value is None else _as_text(value)) is None:
+        raise ValueError(f'has something other than text in "{name}"')
+    return text
+
+
+def _as_text(value: Any) -> str | None:
+    """Text, a whole number, or a list of parts that each have a text."""
+    if isinstance(value, list):
+        parts: list[Any] = [part.get("text") if isinstance(part, dict) else None for part in value]
+        return "".join(parts) if set(map(type, parts)) <= {str} else None
+    return str(value) if type(value) in (str, int) else None
+
+
 def _pair(row: Row, field: str) -> list[Any]:
-    question = row.get(field)
-    answer = next((row[name] for name in _ANSWERS[field] if row.get(name) is not None), None)
+    question = _given(row, field)
+    answer = next((row[name] for name in _ANSWERS[field] if _given(row, name) is not None), None)
     if question is None or answer is None:
         raise ValueError(f'lacks its "{field}" or its "{_ANSWERS[field][0]}"')
-    context = row.get("input") or row.get("context")
-    if field == "instruction" and context and isinstance(question, str):
-        question = f"{question}\n{context}"
-    history = parsed(row.get("history") or [])
+    if field == "instruction" and isinstance(question, str):
+        contexts = {_text_in(row, "input"), _text_in(row, "context")} - {""}
+        if len(contexts) > 1:
+            raise ValueError('has both an "input" and a "context". Join them in one field')
+        question = "\n".join([question, *contexts])
+    history = parsed(_given(row, "history") or [])
     exchanges = [*(history if isinstance(history, list) else [history]), [question, answer]]
     if not all(isinstance(exchange, list) and len(exchange) == 2 for exchange in exchanges):
         raise ValueError('has a "history" that is not a list of pairs')
@@ -106,17 +130,15 @@ def _message(turn: Any) -> Row:
     if len(turn) == 2 and type(turn.get("content")) is str and turn.get("role") in _OWN_ROLES:
         return turn
     message = {name: value for name, value in turn.items() if value is not None}
-    role, content = message.get("role") or message.pop("from", None), message.pop("value", "")
+    role, content = message.get("role") or message.pop("from", None), message.pop("value", None)
     if not isinstance(role, str) or role.lower() not in _ROLES:
         raise ValueError(f'has the unknown role "{role}". The roles are: {", ".join(_ROLES)}')
-    if not turn.keys() & {"content", "value", "tool_calls"}:
-        raise ValueError(f"has a message from the {role} with no content")
+    if "function_call" in message and not message.get("tool_calls"):  # OpenAI's older form
+        message["tool_calls"] = [{"type": "function", "function": message["function_call"]}]
     content = message.get("content", content)
-    if isinstance(content, list) and all(
-        isinstance(p, dict) and isinstance(p.get("text"), str) for p in content
-    ):
-        content = "".join(part["text"] for part in content)
-    if not isinstance(content, str):
+    if content is None and not message.get("tool_calls"):
+        raise ValueError(f"has a message from the {role} with no content")
+    if (content := "" if content is None else _as_text(content)) is None:
         raise ValueError(f"has a message from the {role} whose content is not all text")
     if thoughts := [message[name] for name in _REASONING if name in message]:
         message = {"thinking": thoughts[0], **message, "reasoning_content": thoughts[0]}

@@ -1,9 +1,10 @@
 """A source with its fields chosen: the one way that records come in."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -11,7 +12,14 @@ from workbench.data.batch import Batch, Record
 from workbench.data.blocks import Block, Rows
 from workbench.data.columns import text_bytes
 from workbench.data.conversations import SHAPES, conversation_field
-from workbench.data.fields import MISSING, Row, likeliest_text, spelled_as_in, text_by_path
+from workbench.data.fields import (
+    MISSING,
+    Row,
+    likeliest_text,
+    spelled_as_in,
+    text_by_path,
+    value_at,
+)
 from workbench.data.filters import Filter
 from workbench.data.ledger import Ledger
 from workbench.data.options import EVERY_FIELD, DataOptions
@@ -47,6 +55,21 @@ class Dataset:
         )
 
     @cached_property
+    def _later(self) -> list[Row]:
+        """The first rows of some other files. A fault there is for the pass to name."""
+        found: list[Row] = []
+        for blocks in self.source.later_openings():
+            with suppress(WorkbenchError), library_faults("A file can't be read"):
+                for rows in (block.load() for block in islice(blocks, 1)):
+                    found += rows.dicts(range(min(len(rows), _ROWS_TO_JUDGE_BY)))
+        return found
+
+    @cached_property
+    def other_paths(self) -> list[str]:
+        """The fields that only other files' first rows have."""
+        return [path for path in text_by_path(self._later) if path not in self.paths]
+
+    @cached_property
     def preview(self) -> list[Row]:
         _, rows = self._first
         with library_faults(f"{self.options.source} can't be read"):
@@ -59,14 +82,16 @@ class Dataset:
 
     def has(self, name: str) -> bool:
         path, (_, rows) = spelled_as_in(self.paths, name), self._first
-        return path in self.paths or bool(path and any(v is not MISSING for v in rows.values(path)))
+        if path in self.paths or (path and any(v is not MISSING for v in rows.values(path))):
+            return True
+        return bool(path) and any(value_at(row, path) is not MISSING for row in self._later)
 
     def field(self, name: str, flag: str = "--field") -> str:
         """The field that `name` means."""
         if self.has(name):
             return spelled_as_in(self.paths, name)
         block, _ = self._first
-        own = [path for path in self.paths if path not in block.constants]
+        own = [path for path in [*self.paths, *self.other_paths] if path not in block.constants]
         raise WorkbenchError(
             f'{self.options.source} has no field "{name}". Its fields are: {", ".join(own)}. '
             f"Choose one with {flag}."
@@ -109,6 +134,7 @@ class Dataset:
     def label_fields(self) -> list[str]:
         table = self._first[1].table
         names = dict.fromkeys(chain(*table)) if isinstance(table, list) else table.column_names
+        names = dict.fromkeys(chain(names, *self._later))
         return [name for name in names if name.lower() in _LABELS and name not in self.fields]
 
     @cached_property

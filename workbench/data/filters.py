@@ -53,6 +53,8 @@ class Filter:
         if self.relation not in _ORDERS:
             if type(value) is float or (type(value) is int and "." in self.wanted):
                 return bool(value == _number(self.wanted))
+            if label == f"{self.wanted}.0":  # as pandas writes whole numbers in a column with gaps
+                return self.wanted.removeprefix("-").isdecimal()
             return label == (self.wanted.lower() if type(value) is bool else self.wanted)
         if (number := value if type(value) is float else _number(label)) is None and label:
             raise WorkbenchError(

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.data.blocks import BLOCK_BYTES, Block, Rows, loaded
+from workbench.data.readers.arrow_sizes import checked_batches
 from workbench.data.readers.file import File
 from workbench.errors import WorkbenchError
 from workbench.tokens import Ints
@@ -19,9 +20,13 @@ _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 def read(file: File) -> Iterator[Block]:
     if file.compression:
         raise WorkbenchError(f"{file.name} is Arrow in a compressed file. Unpack it first.")
-    for batch, share in _batches(file.path):
-        for rows in arrow_rows(batch, file.columns):
-            yield file.block("row", loaded(rows), share)
+    with pa.memory_map(str(file.path)) as mapped:
+        checks = checked_batches(mapped.read_buffer(), file.name)
+        next(checks, None)
+        for batch, share in _batches(file.path):
+            for rows in arrow_rows(batch, file.columns):
+                yield file.block("row", loaded(rows), share)
+            next(checks, None)
 
 
 def _batches(path: Path) -> Iterator[tuple[pa.RecordBatch, float]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, Block, Rows, in_blocks, loaded
@@ -113,7 +114,15 @@ def _object(file: File) -> Iterator[Block]:
     if isinstance(whole := parse_row(content, rows), str):
         raise WorkbenchError(f"{file.name} {whole}.")
     arrays = [key for key, value in whole.items() if isinstance(value, list) and value]
-    if not arrays:
+    if table := _numbered(whole):
+        rows.table, rows.places = table, range(1, len(table) + 1)
+        yield file.block("item", loaded(rows))
+    elif len(whole) > 1 and set(map(type, whole.values())) == {dict}:
+        raise WorkbenchError(
+            f"{file.name} is one object of objects, which may be records, columns or one record. "
+            'Save it as JSON Lines (in pandas, with orient="records" and lines=True).'
+        )
+    elif not arrays:
         rows.table = [whole]
         yield file.block("item", loaded(rows))
     elif len(arrays) == 1 and "text" not in whole:
@@ -123,6 +132,17 @@ def _object(file: File) -> Iterator[Block]:
             f"{file.name} is one object, with arrays under: {', '.join(arrays)}. Choose one with "
             "--table, or read the object as one record with --read-as jsonl."
         )
+
+
+def _numbered(whole: Row) -> list[Row]:
+    """What pandas' `to_json()` writes, with row numbers as keys: outside, or in each column."""
+    if all(map(str.isdecimal, whole)):
+        rows = [row for row in map(as_row, whole.values()) if isinstance(row, dict)]
+        return rows if len(rows) == len(whole) else []
+    if not all(isinstance(c, dict) and all(map(str.isdecimal, c)) for c in whole.values()):
+        return []
+    numbers = dict.fromkeys(chain(*whole.values()))
+    return [{name: column.get(number) for name, column in whole.items()} for number in numbers]
 
 
 def _with_floats(value: Any) -> Any:

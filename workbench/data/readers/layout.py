@@ -20,6 +20,11 @@ _USUAL_NAMES = re.compile(
     r"|summary|highlights|description|question|answer|prompt|completion|response|instruction"
     r"|input|output|source|target|labels?|category|class|id|index|name|date|url|lang(uage)?|words?"
 )
+_ENDS_IN_NAME = re.compile(
+    f"({_USUAL_NAMES.pattern.removeprefix('(?i)')}|abstract|caption|feedback|paragraph|passage"
+    "|phrase|query|transcript)s?$",
+    re.IGNORECASE,
+)
 
 
 class Line(NamedTuple):
@@ -77,7 +82,11 @@ def _has_header(first: Line, below: list[list[str]], titles: int, file: File) ->
     if file.options.header is not None and (file.options.header or not titles):
         return file.options.header
     votes = {
-        _is_name(cell.strip(), [row[column].strip() for row in below if len(row) > column])
+        _is_name(
+            cell.strip(),
+            [row[column].strip() for row in below if len(row) > column],
+            len(first.cells) == 1,
+        )
         for column, cell in enumerate(first.cells)
         if cell.strip()
     } - {None}
@@ -96,7 +105,7 @@ def _has_header(first: Line, below: list[list[str]], titles: int, file: File) ->
     )
 
 
-def _is_name(cell: str, column: list[str]) -> bool | None:
+def _is_name(cell: str, column: list[str], is_alone: bool) -> bool | None:
     """Whether the top cell names its column, is one of its values, or does not tell."""
     values = [value for value in column if value]
     if _USUAL_NAMES.fullmatch(cell) and values.count(cell) <= len(values) / 4:
@@ -107,7 +116,8 @@ def _is_name(cell: str, column: list[str]) -> bool | None:
         return not _NUMBER.fullmatch(cell)
     is_prose = sum(" " in value or len(value) > 40 for value in values) > len(values) * 0.8
     if (is_prose or not values) and _NAME.fullmatch(cell) and cell.isascii():
-        return True
+        # With no other column to tell by, a plain word may as well be a record.
+        return None if is_alone and cell.isalpha() and not _ENDS_IN_NAME.search(cell) else True
     return False if len(cell.split()) > 4 and not cell.endswith("?") else None
 
 

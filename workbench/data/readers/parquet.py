@@ -10,14 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from workbench.data.arrow_types import plain_schema
-from workbench.data.blocks import BLOCK_BYTES, MAX_RECORD_BYTES, TOO_LONG, Block, Rows, loaded
+from workbench.data.blocks import BLOCK_BYTES, Block, Rows, loaded, refuse_if_huge
 from workbench.data.readers.arrow import arrow_rows
 from workbench.data.readers.file import File
-from workbench.errors import WorkbenchError
 
 _MAX_ROWS = 32_768
 _FEW_ROWS = 2048
-_LARGE_GROUP, _MAX_RATIO = 256 << 20, 1000
 
 
 def read(file: File) -> Iterator[Block]:
@@ -31,7 +29,11 @@ def read(file: File) -> Iterator[Block]:
             for group in groups
             for n in range(metadata.num_columns)
         ]
-        _refuse_if_huge(chunks, count, f"A row of {file.name}, from {done + 1} on,")
+        for chunk in chunks:
+            sizes = chunk.total_uncompressed_size, chunk.total_compressed_size
+            refuse_if_huge(
+                *sizes, count, f"A row of {file.name}, from {done + 1} on,", "row groups"
+            )
         coded = {c.path_in_schema for c in chunks if _repeats_texts(c)}.intersection(columns)
         if size <= 4 * BLOCK_BYTES and count <= 4 * _MAX_ROWS and not coded:
             done += count
@@ -51,19 +53,6 @@ def _open(path: Path, **settings: Any) -> pq.ParquetFile:
     return pq.ParquetFile(
         path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True, **settings
     )
-
-
-def _refuse_if_huge(chunks: list[pq.ColumnChunkMetaData], count: int, row: str) -> None:
-    """As far as that shows without unpacking."""
-    for chunk in chunks:
-        size = chunk.total_uncompressed_size
-        if size > count * MAX_RECORD_BYTES:
-            raise WorkbenchError(f"{row} {TOO_LONG}.")
-        if size > max(_LARGE_GROUP, _MAX_RATIO * chunk.total_compressed_size):
-            raise WorkbenchError(
-                f"{row} most likely {TOO_LONG}: its row group unpacks to {size >> 20:,} MiB, over "
-                f"{_MAX_RATIO:,} times its size. If none is, save it in smaller row groups."
-            )
 
 
 def _repeats_texts(chunk: pq.ColumnChunkMetaData) -> bool:

@@ -20,6 +20,10 @@ class Source(ABC):
     def blocks(self, columns: frozenset[str] | None) -> Iterator[Block]:
         """The rows in order. A columnar format may leave out what is not in `columns`."""
 
+    def later_openings(self) -> Iterator[Iterator[Block]]:
+        """The blocks of some parts after the first, which may have other fields."""
+        return iter(())
+
     def choose_splits(self, present: Sequence[str], default: str) -> None:
         wanted = self.options.split or default
         self.splits = list(present) if wanted == "all" else wanted.replace(" ", "").split(",")

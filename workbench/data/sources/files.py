@@ -5,7 +5,8 @@ import importlib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, islice
 from pathlib import Path
 
 from workbench.confinement import allowed
@@ -15,16 +16,19 @@ from workbench.data.options import DataOptions
 from workbench.data.readers import FORMATS, Format
 from workbench.data.readers.file import File
 from workbench.data.sources.base import Source
+from workbench.data.sources.file_names import load_with, partitions_of, splits_of
+from workbench.data.sources.folders import files_among, files_below
 from workbench.errors import NoSourceError, WorkbenchError, did_you_mean, library_faults
-from workbench.paths import MANIFEST_FILE, is_bundle
+from workbench.paths import MANIFEST_FILE, as_text, is_bundle
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel has the samples inside the package, a checkout beside it.
 SAMPLES = next(filter(Path.is_dir, [_PACKAGE / "sample_data", _PACKAGE.parent / "sample_data"]))
 _NOT_DATA = re.compile(
     r"(?i)(readme|licen[cs]e|notice)(\.\w+)?|(dataset_(info|dict)|state)\.json|[_~].*"
+    r"|cache-[0-9a-f]{16}.*\.arrow"  # what `datasets` leaves beside a saved dataset
 )
-_SPLIT_NAME = re.compile(r"(?<![a-z])(train|validation|valid|val|dev|test)(?![a-z])")
+_FILES_TO_JUDGE_BY = 8
 
 
 def sample_names() -> list[str]:
@@ -39,7 +43,9 @@ class Files(Source):
                 f'"{options.read_as}" is not an input format. They are: {", ".join(FORMATS)}.'
             )
         self.files = self._find(options.source)
-        self._split_of = _splits_by_name(list(self.files), options)
+        self._split_of, notices = splits_of(list(self.files), options)
+        self._partitions = partitions_of(list(self.files))
+        self.notices += notices
         self.choose_splits(list(dict.fromkeys(self._split_of.values())), default="all")
         if self._split_of:
             self.files = {n: p for n, p in self.files.items() if self._split_of[n] in self.splits}
@@ -51,9 +57,9 @@ class Files(Source):
             return {source: SAMPLES / f"{source.removeprefix('sample:')}.jsonl"}
         path = allowed(source)
         if path.is_file():
-            return {path.name: path}
+            return {as_text(path.name): path}
         if path.is_dir():
-            return self._data_among([file for file in path.rglob("*") if file.is_file()], path)
+            return self._data_among(list(files_below(path)), path)
         if path.exists():
             raise WorkbenchError(f"{source} is a pipe or a device. Save it as a file first.")
         matches = [allowed(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
@@ -63,11 +69,10 @@ class Files(Source):
                 f"There is no file or folder {source}.{did_you_mean(path.name, beside[:5000])}"
             )
         root = next(parent for parent in path.parents if not glob.has_magic(str(parent)))
-        inside = (file for match in matches for file in (match, *match.rglob("*")))
-        return self._data_among(list(set(filter(Path.is_file, inside))), root)
+        return self._data_among(files_among(matches), root)
 
     def _data_among(self, paths: list[Path], root: Path) -> dict[str, Path]:
-        named = sorted((path.relative_to(root).as_posix(), path) for path in paths)
+        named = sorted((as_text(path.relative_to(root).as_posix()), path) for path in paths)
         visible = {name: path for name, path in named if not re.search(r"(^|/)\.[^./]", name)}
         # A bundle that was exported into the folder is not part of its data.
         bundles = tuple(
@@ -79,6 +84,7 @@ class Files(Source):
             name: allowed(path)
             for name, path in visible.items()
             if not (_NOT_DATA.fullmatch(path.name) or name.startswith(bundles))
+            and path.is_file()
             and self._format(File(path, name, self.options))
         }
         left_out = [name for name in visible if name not in files and allowed(visible[name])]
@@ -111,6 +117,14 @@ class Files(Source):
                 share = (end - size * (1 - (block.share or 0))) / total
                 yield replace(block, share=share, constants=constants, opens_file=not number)
 
+    def later_openings(self) -> Iterator[Iterator[Block]]:
+        """The first file of each split comes first: often only train has labels."""
+        first, *others = self.files
+        one_of_each = {self._split_of.get(name): name for name in reversed(self.files)}
+        names = dict.fromkeys([first, *one_of_each.values(), *others[-1:], *others])
+        for name in islice(names, 1, _FILES_TO_JUDGE_BY):
+            yield self._read(File(self.files[name], name, self.options))
+
     def _read(self, file: File) -> Iterator[Block]:
         kind = self._format(file)
         if kind is None:
@@ -118,27 +132,16 @@ class Files(Source):
                 f"The name {file.name} does not tell its format. "
                 f"Give one with --read-as: {', '.join(FORMATS)}."
             )
+        fields = self._partitions.get(file.name)
         with library_faults(f"{file.name} can't be read"):
             try:
-                yield from importlib.import_module(f"workbench.data.readers.{kind.reader}").read(
-                    file
-                )
+                reader = importlib.import_module(f"workbench.data.readers.{kind.reader}")
+                for block in reader.read(file):
+                    yield (
+                        replace(block, load=partial(load_with, fields, block)) if fields else block
+                    )
             except UnicodeError as fault:
                 raise WorkbenchError(
                     f"{file.name} is not in {self.options.encoding} ({fault}). "
                     "Give its encoding with --encoding."
                 ) from fault
-
-
-def _splits_by_name(names: list[str], options: DataOptions) -> dict[str, str]:
-    """Each file's split, where every name tells one and they are not all the same."""
-    found = {name: _SPLIT_NAME.findall(name.lower()) for name in names}
-    splits = {name: words[-1] for name, words in found.items() if words}
-    kinds, unnamed = set(splits.values()), [name for name in names if name not in splits]
-    if unnamed and kinds > {"train"} and options.split != "all":
-        raise WorkbenchError(
-            f"{options.source} has files for {', '.join(sorted(kinds))}, but the name {unnamed[0]} "
-            "tells no split. Rename it, leave it out with a glob, or read all the files as one "
-            "split with --split all."
-        )
-    return splits if not unnamed and len(kinds) > 1 else {}

@@ -1,0 +1,105 @@
+"""Folders as datasets really come: splits, partitions, links and leftovers."""
+
+import pandas as pd
+import pytest
+
+import workbench
+from tests.support import write_jsonl
+from workbench.errors import WorkbenchError
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def filled(*names, **rows):
+        for name, fields in ({name: {} for name in names} | rows).items():
+            (path := tmp_path / "data" / f"{name}.jsonl").parent.mkdir(parents=True, exist_ok=True)
+            write_jsonl(path, [{"text": name, **fields}])
+        return tmp_path / "data"
+
+    return filled
+
+
+def splits(path, **options):
+    return {r.text: r.fields.get("_split") for r in workbench.records(path, **options)}
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"train/blood_test": "train", "train/web-dev": "train", "test/night-train": "test"},
+        {"training": "train", "validation": "validation", "testing": "test"},
+        {"training-shuffled/news-1": "train", "heldout-shuffled/news.heldout-1": "heldout"},
+        {"train": "train", "eval": "eval"},
+        {"split=train/test-1": "train", "split=dev/0": "dev"},
+        {"train-0": None, "train-1": None},
+        dict.fromkeys(["blood_test", *"abcdefghij"]),
+    ],
+)
+def test_each_files_split(folder, expected):
+    assert splits(folder(*expected)) == expected
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["train", "extra"], ["corpus", "corpus_test"], ["test-00-of-02", *"abcdefghijk"]],
+)
+def test_files_that_may_be_held_out_are_never_mixed_in(folder, names):
+    with pytest.raises(WorkbenchError, match="tells no split"):
+        splits(folder(*names))
+    assert splits(folder(), split="all") == dict.fromkeys(names)
+
+
+def test_labels_that_the_first_file_lacks(folder, cli, tmp_path):
+    data = folder("test", train={"label": 3, "topic": "x"})
+    assert (
+        'Some records have no "label"'
+        in cli("export", data, "-t", "bytes", "-o", tmp_path / "o").err
+    )
+    assert workbench.open_bundle(tmp_path / "o")[0]["label"] == 3
+    assert splits(data, filters=["topic=x"]) == {"train": "train"}
+
+
+def test_labels_that_differ_between_files_are_all_kept(folder, cli, tmp_path):
+    data = folder(a={"label": 2**60 + 1}, b={"label": 0.5}, c={"labels": [1]})
+    assert "JSON text" in cli("export", data, "-t", "bytes", "-o", tmp_path / "o").err
+    assert [(row["label"], row["labels"]) for row in workbench.open_bundle(tmp_path / "o")] == [
+        (str(2**60 + 1), None),
+        ("0.5", None),
+        ("null", [1]),
+    ]
+
+
+def test_partitions_are_fields(tmp_path):
+    frame = pd.DataFrame({"text": list("abc"), "label": [0, 10, 0], "site": ["x/y", "007", None]})
+    frame.to_parquet(tmp_path / "data", partition_cols=["label", "site"])
+    found = {
+        r.text: (r.fields["label"], r.fields["site"]) for r in workbench.records(tmp_path / "data")
+    }
+    assert found == {"a": (0, "x/y"), "b": (10, "007"), "c": (0, None)}
+    bundle = workbench.export(tmp_path / "data", "bytes", tmp_path / "out")
+    assert {bundle.decode(r["input_ids"]): r["label"] for r in bundle} == {"a": 0, "b": 10, "c": 0}
+
+
+def test_a_name_that_is_not_utf8(folder, tmp_path):
+    (data := folder("a") / "a.jsonl").rename(data.with_name("caf\udce9.jsonl"))
+    bundle = workbench.export(folder(), "bytes", tmp_path / "out", keep=["_file"])
+    assert bundle[0]["_file"] == "caf\\xe9.jsonl"
+
+
+def test_the_cache_of_a_saved_dataset_is_not_data(tmp_path):
+    import datasets
+
+    datasets.Dataset.from_dict({"text": ["One", "Two"]}).save_to_disk(tmp_path)
+    datasets.load_from_disk(tmp_path).map(lambda row: {"text": row["text"].upper()})
+    assert list(tmp_path.glob("cache-*"))
+    assert [record.text for record in workbench.records(tmp_path)] == ["One", "Two"]
+
+
+@pytest.mark.parametrize("pattern", ["", "*"])
+def test_linked_folders_are_read_once(folder, tmp_path, pattern):
+    data = folder("a", "v2/b")
+    (tmp_path / "far").mkdir()
+    write_jsonl(tmp_path / "far" / "c.jsonl", [{"text": "c"}])
+    for link, target in {"latest": "v2", "more": "../far", "same": "../far", "v2/up": ".."}.items():
+        (data / link).symlink_to(target)
+    assert sorted(record.text for record in workbench.records(data / pattern)) == ["a", "c", "v2/b"]
