@@ -1,10 +1,11 @@
 import json
+from collections import Counter
 
 import pytest
 
-from tests.support import BERT, GPT2, hub_file
-from workbench.backends import load_tokenizer
-from workbench.backends.cut import WordCounts
+from tests.support import BERT, GPT2, hub_file, sample_texts
+from workbench.backends import load_tokenizer, word_counts
+from workbench.backends.word_counts import WordCounts
 from workbench.errors import WorkbenchError
 
 HEADLINE = "<start> mother announced as imedeen ambassador . she said <end>"
@@ -228,3 +229,16 @@ def test_a_saved_bert_names_the_tokens_that_masking_needs(tmp_path):
     load_tokenizer("hf:google-bert/bert-base-uncased").save(tmp_path)
     saved = AutoTokenizer.from_pretrained(tmp_path)
     assert (saved.mask_token_id, saved.cls_token_id, saved.pad_token_id) == (103, 101, 0)
+
+
+@pytest.mark.parametrize("ties_as_seen", [False, True])
+def test_counts_that_are_summed_in_parts_rank_as_a_plain_count(ties_as_seen, monkeypatch):
+    monkeypatch.setattr(word_counts, "_ROWS_A_PART", 50)
+    monkeypatch.setattr(word_counts, "_MOST_UNSUMMED", 300)
+    texts, counts = [*sample_texts(), "\x00 \uffff 🦉 é"], WordCounts()
+    tokenizer = load_tokenizer("whitespace")
+    for start in range(0, len(texts), 7):
+        counts.add(tokenizer.cut_batch(texts[start : start + 7]))
+    plain = Counter(word for text in texts for word in tokenizer.words(text))
+    expected = sorted(plain if ties_as_seen else sorted(plain), key=lambda word: -plain[word])
+    assert counts.ranked(1, ties_as_seen=ties_as_seen).to_pylist() == expected

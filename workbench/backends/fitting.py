@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from workbench.backends.cut import WordCounts
 from workbench.backends.word import WordTokenizer
+from workbench.backends.word_counts import WordCounts
 from workbench.data import Batch
 
 

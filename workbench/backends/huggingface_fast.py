@@ -47,8 +47,11 @@ def splintr_for(splintr: Any, text: str, pipeline: Pipeline, parse_special: bool
 
     # splintr matches every added token that it is given, so special ones stay text by its not
     # knowing them.
+    def is_matched(token: dict[str, Any]) -> bool:
+        return parse_special or not token["special"]
+
     added = definition["added_tokens"]
-    matched = [token for token in added if parse_special or not token["special"]]
+    matched = list(filter(is_matched, added))
     normalized = [token for token in matched if token["normalized"] and pipeline.normalizers]
     if any(kind != "BPE" or _is_fussy(t) or _NFC_MAY_MAKE.search(t["content"]) for t in normalized):
         return None
@@ -58,9 +61,7 @@ def splintr_for(splintr: Any, text: str, pipeline: Pipeline, parse_special: bool
         for token in added
         if kind == "Unigram"  # its vocabulary has the special strings as pieces
         or (token["content"] in after_nfc and _NFC_MAY_UNMAKE.search(token["content"]))
-        or (
-            _is_fussy(token) if parse_special or not token["special"] else matched
-        )  # one that stays text hides others
+        or (_is_fussy(token) if is_matched(token) else matched)  # one that stays text hides others
     ]
     flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
     separator = {"id": SEPARATOR_ID, "content": SEPARATOR, **flags}

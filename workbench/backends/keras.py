@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from workbench.backends.cut import WordCounts
 from workbench.backends.vocabulary import Vocabulary
 from workbench.backends.word import WordOptions, WordTokenizer, locate
+from workbench.backends.word_counts import WordCounts
 from workbench.data.columns import table_of
 from workbench.tokens.spans import Mask, Span
 

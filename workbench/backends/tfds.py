@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from workbench.backends.base import Frame, Specials
-from workbench.backends.cut import WordCounts
 from workbench.backends.subword import SubwordTokenizer
 from workbench.backends.vocabulary import Vocabulary
 from workbench.backends.word import WordOptions, WordTokenizer, locate
+from workbench.backends.word_counts import WordCounts
 from workbench.data.columns import CODE_POINTS
 from workbench.data.sources.tensorflow_stand_in import STAND_IN
 from workbench.options import Options

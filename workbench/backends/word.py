@@ -11,9 +11,10 @@ import pyarrow as pa
 from pydantic import Field
 
 from workbench.backends.base import Frame, Ids, Specials, Tokenizer
-from workbench.backends.cut import Cut, WordCounts, distinct
+from workbench.backends.cut import Cut, distinct
 from workbench.backends.reserved import Reserved
 from workbench.backends.vocabulary import DROPPED, PADDING_ID, Vocabulary, without
+from workbench.backends.word_counts import WordCounts
 from workbench.backends.word_serving import word_serving_code
 from workbench.confinement import allowed
 from workbench.data.columns import IS_WHITESPACE, Characters, row_sums, text_bytes

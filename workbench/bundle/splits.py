@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from workbench.backends.cut import Cut, WordCounts, distinct
+from workbench.backends.cut import Cut, distinct
+from workbench.backends.word_counts import WordCounts
 from workbench.bundle.plan import Plan
 from workbench.bundle.staged import Encoded, Staged
 from workbench.data.sampling import draws

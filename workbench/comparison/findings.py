@@ -23,7 +23,7 @@ class Finding:
         found = np.flatnonzero(counts > 0)
         worst = found[np.argsort(-counts[found], kind="stable")[:MAX_EXAMPLES]]
         examples = list(zip(numbers[worst].tolist(), counts[worst].tolist(), strict=True))
-        return cls(int(counts[found].sum()), len(found), examples, dict(causes or {}))
+        return cls(int(counts[found].sum()), len(found), examples, dict(+(causes or Counter())))
 
     def shifted(self, first_record: int) -> "Finding":
         examples = [(record + first_record, count) for record, count in self.examples]
@@ -31,7 +31,7 @@ class Finding:
 
     def __add__(self, other: "Finding") -> "Finding":
         examples = sorted([*self.examples, *other.examples], key=lambda pair: (-pair[1], pair[0]))
-        causes = dict(Counter(self.causes) + Counter(other.causes))
+        causes = self.causes | {c: n + self.causes.get(c, 0) for c, n in other.causes.items()}
         return Finding(
             self.count + other.count, self.records + other.records, examples[:MAX_EXAMPLES], causes
         )

@@ -51,7 +51,7 @@ class Rows:
 
     def values(self, path: str) -> list[Any]:
         if isinstance(self.table, list):
-            return [value_at(row, path) for row in self.table]
+            return [row[path] if path in row else value_at(row, path) for row in self.table]
         if path in self.table.column_names:
             values: list[Any] = self.table[path].to_pylist()
             return values

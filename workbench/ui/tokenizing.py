@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from workbench.backends import Frame, Step, Tokenizer, TokenizerConfig, WordTokenizer
-from workbench.backends.cut import WordCounts
+from workbench.backends.word_counts import WordCounts
 from workbench.bundle.forecast import Forecast, forecast
 from workbench.bundle.plan import Plan, tokenizer_to_export
 from workbench.chat.panes import pane_of

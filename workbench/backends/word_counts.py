@@ -1,0 +1,85 @@
+"""The counts that a word vocabulary is fitted from."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.backends.cut import Cut
+from workbench.data.columns import text_bytes
+from workbench.tokens.spans import Mask, bounds_of
+
+_COUNTS = pa.schema({"word": pa.large_string(), "count": pa.int64(), "first": pa.int64()})
+_MOST_UNSUMMED = 1 << 21  # rows; or as many as there are distinct words
+_ROWS_A_PART = 1 << 16
+
+
+class WordCounts:
+    """How often each piece occurs, and where first. It is summed in Arrow, now and then."""
+
+    def __init__(self) -> None:
+        self._tables, self._tokens = [_COUNTS.empty_table()], 0
+
+    def add(self, cut: Cut, rows: Mask | None = None) -> None:
+        used = cut.indices
+        if rows is not None and not rows.all():
+            used = used[np.repeat(rows, cut.lengths)]
+        first = np.full(len(cut.pieces), np.iinfo(np.int64).max)
+        np.minimum.at(first, used, np.arange(self._tokens, self._tokens + len(used)))
+        self._tokens += len(used)
+        counts = np.bincount(used, minlength=len(cut.pieces))
+        table = pa.table([cut.pieces, counts, first], schema=_COUNTS)
+        self._tables.append(table if counts.all() else table.filter(counts > 0))
+        if sum(map(len, self._tables[1:])) > max(_MOST_UNSUMMED, len(self._tables[0])):
+            self._tables = [self.table]
+            pa.default_memory_pool().release_unused()
+
+    @property
+    def table(self) -> pa.Table:
+        if len(self._tables) > 1:
+            self._tables = [_in_parts(_summed, pa.concat_tables(self._tables))]
+        return self._tables[0]
+
+    def ranked(self, min_count: int, *, ties_as_seen: bool = False) -> pa.Array:
+        """By count; ties in the order of their code points, or as first seen."""
+        table = self.table.filter(self.table["count"].to_numpy() >= min_count)
+        if ties_as_seen:
+            table = table.sort_by("first")
+        else:
+            table = _in_parts(lambda part: part.sort_by("word"), table)
+        words = table["word"].combine_chunks()
+        return words.take(pc.sort_indices(table["count"].combine_chunks(), [("", "descending")]))
+
+    def coverage_curve(self, points: int = 60) -> list[tuple[int, float]]:
+        """For some numbers of words, the share of all tokens that the most frequent ones cover."""
+        running = np.cumsum(np.sort(self.table["count"].to_numpy())[::-1])
+        if not len(running):
+            return []
+        sizes = np.unique(np.geomspace(1, len(running), points).round().astype(int))
+        return [(int(size), float(running[size - 1] / running[-1])) for size in sizes]
+
+
+def _summed(table: pa.Table) -> pa.Table:
+    # Arrow groups by large strings several times more slowly.
+    table = table.set_column(0, "word", table["word"].cast(pa.string()))
+    sums = table.group_by("word", use_threads=False).aggregate([("count", "sum"), ("first", "min")])
+    return sums.rename_columns({"count_sum": "count", "first_min": "first"}).cast(_COUNTS)
+
+
+def _in_parts(work: Callable[[pa.Table], pa.Table], table: pa.Table) -> pa.Table:
+    """Parted by the words' first byte, in order. A part fits a core's cache, and has a thread."""
+    if len(table) <= _ROWS_A_PART:
+        return work(table)
+    table = table.combine_chunks()
+    content, bounds = text_bytes(table["word"].chunk(0))
+    initials = np.frombuffer(content, np.uint8)[bounds[:-1]]  # no word is empty
+    order, starts = np.argsort(initials, kind="stable"), bounds_of(np.bincount(initials))
+    edges = np.unique(
+        starts[np.searchsorted(starts, np.r_[0 : len(table) : _ROWS_A_PART, len(table)])]
+    )
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        parts = threads.map(lambda edge: work(table.take(order[slice(*edge)])), pairwise(edges))
+        return pa.concat_tables(parts)
