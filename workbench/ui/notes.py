@@ -101,8 +101,8 @@ def writing(review: Review, place: Place, shown: str) -> None:
                 "Pin as an example", _pin, review, place, where="note", icon=":material/keep:"
             )
         messages.show_refusal("note")
-        if said := st.session_state.pop("note outcome", None):
-            st.caption(said)
+        if any(example.text == place.text for example in review.examples):
+            st.caption("Pinned, with each tokenizer's tokens.")
         show(review, notes_on(review, place), (), _HERE)
 
 
@@ -120,7 +120,6 @@ def _pin(review: Review, place: Place) -> None:
     panes = [calls.pane(entry, None, place) for entry in review.config.tokenizers]
     pin_example(review, author(), st.session_state["note text"], place, panes)
     st.session_state["note text"] = ""
-    st.session_state["note outcome"] = "Pinned, with each tokenizer's tokens."
 
 
 def keep_up(name: str) -> None:
