@@ -123,8 +123,8 @@ def train(data: Data, output: str | Path, **options: Any) -> training.Trained:
     own = {
         key: options.pop(key) for key in list(options) if key in training.TrainOptions.model_fields
     }
-    dataset = Dataset(Config.of(data, **options).data)
-    trained = training.train(dataset, training.TrainOptions.parse(own, "train"), Path(output))
+    config, how = Config.of(data, **options), training.TrainOptions.parse(own, "train")
+    trained = training.train(Dataset(config.data), config.splitting, how, Path(output))
     _tell(trained.notices)
     return trained
 

@@ -11,6 +11,7 @@ import tomli_w
 from pydantic import Field, model_validator
 
 from workbench.backends import TokenizerConfig
+from workbench.backends.training_texts import Splitting
 from workbench.confinement import allowed
 from workbench.data import DataOptions, Preparation
 from workbench.data.options import EVERY_FIELD
@@ -101,6 +102,10 @@ class Config(Options):
         source = move(self.data.source) if is_path(self.data.source) else self.data.source
         tokenizers = [tokenizer.with_paths(move) for tokenizer in self.tokenizers]
         return self.but(data=self.data.but(source=source), tokenizers=tokenizers)
+
+    @property
+    def splitting(self) -> Splitting:
+        return Splitting(self.export.split_by, sum(self.export.splits.values()), self.export.seed)
 
     def require_tokenizers(self) -> None:
         if not self.tokenizers:

@@ -1,9 +1,14 @@
+from itertools import chain
+
 import pytest
 
 import workbench
 from tests.backends.rules import check_doors_agree
 from tests.support import GPT2, read_jsonl, sample, sample_texts, write_jsonl
+from workbench.backends.training_texts import TrainingTexts
+from workbench.data import Dataset
 from workbench.errors import WorkbenchError
+from workbench.progress import quietly
 
 
 @pytest.mark.parametrize("model", ["bpe", "wordpiece", "unigram"])
@@ -60,3 +65,25 @@ def test_what_training_refuses(tmp_path):
         with pytest.raises(WorkbenchError, match=message):
             workbench.train(source, tmp_path / folder, **options)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["broken.jsonl", "one.jsonl"]
+
+
+def test_nothing_that_is_held_out_or_no_data_is_trained_on(tmp_path):
+    rows = [{"context": f"c{n // 5}", "question": f"q{n}", "part": "train"} for n in range(400)] + [
+        {"context": "zzqqzz", "question": "zzqqzz", "part": "test"}
+    ] * 50
+    source = write_jsonl(tmp_path / "in.jsonl", rows)
+    config = workbench.Config.of(
+        source,
+        fields=["context", "question"],
+        suffix="<|endoftext|>",
+        split_by="part",
+        splits={"dev": 0.2},
+    )
+    texts = TrainingTexts(
+        Dataset(config.data), config.splitting, 0.1, 0, tmp_path / "held", quietly
+    )
+    trained, held = set(chain(*texts)), {row["text"] for row in read_jsonl(tmp_path / "held")}
+    assert held and not trained & held
+    bundle = workbench.export(config, "bytes", tmp_path / "out")
+    train = [rows[row["record"]] for row in bundle]
+    assert trained | held == {row[field] for row in train for field in ("context", "question")}

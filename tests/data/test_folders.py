@@ -1,5 +1,7 @@
 """Folders as datasets really come: splits, partitions, links and leftovers."""
 
+import gzip
+
 import pandas as pd
 import pytest
 
@@ -30,6 +32,12 @@ def splits(path, **options):
         {"training": "train", "validation": "validation", "testing": "test"},
         {"training-shuffled/news-1": "train", "heldout-shuffled/news.heldout-1": "heldout"},
         {"train": "train", "eval": "eval"},
+        {"train/a": "train", "train/dev": "dev", "test/a": "test"},
+        {"eval/train": "train", "eval/test": "test"},
+        {"train_eval": "train", "test_eval": "test"},
+        {"trainset": "train", "testData": "test"},
+        {"split=train/0": "train", "split=calibration/0": "calibration"},
+        {"topic=training/0": None, "topic=sport/0": None},
         {"split=train/test-1": "train", "split=dev/0": "dev"},
         {"train-0": None, "train-1": None},
         dict.fromkeys(["blood_test", *"abcdefghij"]),
@@ -41,10 +49,15 @@ def test_each_files_split(folder, expected):
 
 @pytest.mark.parametrize(
     "names",
-    [["train", "extra"], ["corpus", "corpus_test"], ["test-00-of-02", *"abcdefghijk"]],
+    [
+        ["train", "extra"],
+        ["corpus", "corpus_test"],
+        ["train", "val", "train_val"],
+        ["test-00-of-02", *"abcdefghijk"],
+    ],
 )
 def test_files_that_may_be_held_out_are_never_mixed_in(folder, names):
-    with pytest.raises(WorkbenchError, match="tells no split"):
+    with pytest.raises(WorkbenchError, match=r"tells (no split|train and val)"):
         splits(folder(*names))
     assert splits(folder(), split="all") == dict.fromkeys(names)
 
@@ -98,8 +111,56 @@ def test_the_cache_of_a_saved_dataset_is_not_data(tmp_path):
 @pytest.mark.parametrize("pattern", ["", "*"])
 def test_linked_folders_are_read_once(folder, tmp_path, pattern):
     data = folder("a", "v2/b")
-    (tmp_path / "far").mkdir()
+    (tmp_path / "far" / "in").mkdir(parents=True)
     write_jsonl(tmp_path / "far" / "c.jsonl", [{"text": "c"}])
+    write_jsonl(tmp_path / "far" / "in" / "d.jsonl", [{"text": "d"}])
+    (data / "in").symlink_to("../far/in")
     for link, target in {"latest": "v2", "more": "../far", "same": "../far", "v2/up": ".."}.items():
         (data / link).symlink_to(target)
-    assert sorted(record.text for record in workbench.records(data / pattern)) == ["a", "c", "v2/b"]
+    assert sorted(record.text for record in workbench.records(data / pattern)) == [
+        "a",
+        "c",
+        "d",
+        "v2/b",
+    ]
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.jsonl.gz", gzip.compress), ("classes.txt", bytes)])
+def test_a_copy_or_a_list_beside_the_data_is_not_read_unasked(folder, name, pack):
+    (folder("a") / name).write_bytes(pack(b'{"text": "a"}'))
+    with pytest.raises(WorkbenchError, match=f"both a.jsonl and {name}"):
+        splits(folder())
+    assert len(list(workbench.records(folder() / "*"))) == 2
+
+
+def test_what_spark_and_the_hub_leave_is_not_data(folder):
+    (folder("label=1/part", "_temporary/0/part") / "dataset_infos.json").write_text("{}")
+    assert list(splits(folder())) == ["label=1/part"]
+    with pytest.raises(WorkbenchError, match="Delta table"):
+        splits(folder("_delta_log/0"))
+
+
+def test_joined_subsets_and_identical_files_are_told(folder, cli, tmp_path):
+    data = folder("en/test", **{"all/train": {"text": "a"}, "en/train": {"text": "a"}})
+    told = " ".join(cli("export", data, "-t", "bytes", "-o", tmp_path / "out").err.split())
+    assert "folders all, en are joined" in told
+    assert "all/train.jsonl and en/train.jsonl are identical" in told
+
+
+def test_a_test_file_is_appended_to_test_and_teaches_no_word(folder, cli, tmp_path):
+    store = ["-t", "whitespace", "-o", tmp_path / "out", "--format", "sqlite"]
+    (folder("train", "test") / "train-1.jsonl").touch()
+    cli("export", folder(), *store)
+    (more := tmp_path / "more").mkdir()
+    write_jsonl(more / "test-2.jsonl", [{"text": "new"}])
+    (more / "test-3.jsonl").touch()
+    assert "--split test" in cli("export", more, *store, "--append", status=1).err
+    cli("export", more, *store, "--append", "--split", "test")
+    assert [r["input_ids"].tolist() for r in workbench.open_bundle(tmp_path / "out", "test")] == [
+        [1]
+    ] * 2
+    cli("verify", tmp_path / "out", "--full")
+
+
+def test_brackets_in_a_folders_name_are_no_pattern(folder):
+    assert list(splits(folder("run[1]/a", "run1/b") / "run[1]" / "*.jsonl")) == ["run[1]/a"]

@@ -2,24 +2,21 @@
 
 import json
 import shutil
-import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal
+from typing import Annotated, Any, Literal
 from uuid import uuid4
 
 from pydantic import Field
 
+from workbench.backends.training_texts import Splitting, TrainingTexts
 from workbench.confinement import allowed
 from workbench.data import Dataset
-from workbench.data.fields import as_json
 from workbench.errors import WorkbenchError, library_faults
 from workbench.options import Options
-from workbench.progress import OnProgress, Progress, quietly
+from workbench.progress import OnProgress, quietly
 
 HELD_OUT = "held_out.jsonl"
-_MAX_HELD_OUT_BYTES = 20 << 20
 _UNKNOWN = "<unk>"
 _Token = Annotated[str, Field(min_length=1)]
 
@@ -36,7 +33,7 @@ class TrainOptions(Options):
     split_digits: bool = False
     """Make each digit a token of its own."""
     held_out: float = Field(default=0.1, gt=0, lt=1)
-    """The share of the records that is not trained on, up to 20 MB."""
+    """The share of the texts that is not trained on, up to 20 MB."""
     seed: int = Field(default=0, ge=0, lt=1 << 32)
 
 
@@ -44,13 +41,17 @@ class TrainOptions(Options):
 class Trained:
     folder: Path
     vocab_size: int
-    trained_on: int
+    trained_on: int  # texts: a record has one for each text field
     held_out: int
     notices: list[str]
 
 
 def train(
-    dataset: Dataset, options: TrainOptions, folder: Path, on_progress: OnProgress = quietly
+    dataset: Dataset,
+    splitting: Splitting,
+    options: TrainOptions,
+    folder: Path,
+    on_progress: OnProgress = quietly,
 ) -> Trained:
     """Write tokenizer.json, its settings for `transformers`, and the records that were held out."""
     folder = allowed(folder)
@@ -60,17 +61,21 @@ def train(
     if not dataset.options.split and set(dataset.source.splits) > {"train"}:
         dataset = Dataset(dataset.options.but(split="train"))
         notices.append("Trained on the split train alone. Choose others, or all, with --split.")
+    if splitting.by or splitting.share:
+        notices.append("Trained on the records that the config's export puts in train.")
     specials = list(dict.fromkeys([options.pad_token, options.eos_token, *options.special_tokens]))
     tokenizer, trainer = _untrained(options, specials)
     draft = folder.resolve().with_name(f".{folder.name}.{uuid4().hex}")
     try:
         with library_faults("Training failed"):
             draft.mkdir(parents=True)
-            texts = _Texts(dataset, options, draft / HELD_OUT, on_progress)
+            texts = TrainingTexts(
+                dataset, splitting, options.held_out, options.seed, draft / HELD_OUT, on_progress
+            )
             tokenizer.train_from_iterator(texts, trainer)
             if not (texts.trained_on and texts.held_out):
                 raise WorkbenchError(
-                    "There are too few different records to train on some and hold others out. "
+                    "There are too few different texts to train on some and hold others out. "
                     "Give more data, or another share with --held-out."
                 )
             _save(tokenizer, options, draft)
@@ -81,37 +86,6 @@ def train(
         shutil.rmtree(draft, ignore_errors=True)
     notices += dataset.notices()
     return Trained(folder, tokenizer.get_vocab_size(), texts.trained_on, texts.held_out, notices)
-
-
-@dataclass
-class _Texts:
-    """The texts to train on. A record is held out by its content, so its copies are too."""
-
-    dataset: Dataset
-    options: TrainOptions
-    path: Path
-    on_progress: OnProgress
-    trained_on: int = 0
-    held_out: int = 0
-    _held: set[int] = field(default_factory=set)
-
-    def __iter__(self) -> Iterator[list[str]]:
-        with self.path.open("wb") as file:
-            for batch in self.dataset.reported("Counting words", self.on_progress):
-                records = zip(*(column.to_pylist() for column in batch.texts.values()), strict=True)
-                texts = [text for own in records if not self._holds_out(own, file) for text in own]
-                yield from (texts[start : start + 256] for start in range(0, len(texts), 256))
-        self.on_progress(Progress("Choosing the tokens"))
-
-    def _holds_out(self, record: tuple[str, ...], file: BinaryIO) -> bool:
-        key = zlib.crc32("\0".join(record).encode(), self.options.seed)
-        if key < self.options.held_out * (1 << 32) and file.tell() < _MAX_HELD_OUT_BYTES:
-            self._held.add(key)
-            file.writelines(as_json({"text": text}) + b"\n" for text in record)
-        is_held = key in self._held
-        self.held_out += is_held
-        self.trained_on += not is_held
-        return is_held
 
 
 def _untrained(options: TrainOptions, specials: list[str]) -> tuple[Any, Any]:

@@ -25,7 +25,9 @@ def run(call: Namespace, console: Console) -> int:
     del rivals[MAX_TOKENIZERS - 1 :]
     for rival in rivals:
         rival.load()  # now, not after the training
-    trained = train(Dataset(config.data), options, Path(call.output), console.progress)
+    trained = train(
+        Dataset(config.data), config.splitting, options, Path(call.output), console.progress
+    )
     console.notices(trained.notices)
     if trained.vocab_size != options.vocab_size:
         console.notice(
@@ -34,12 +36,12 @@ def run(call: Namespace, console: Console) -> int:
         )
     console.say(
         f"Trained {call.output}: {counted(trained.vocab_size, 'token')}, from "
-        f"{counted(trained.trained_on, 'record')}."
+        f"{counted(trained.trained_on, 'text')}."
     )
 
     own = TokenizerConfig(spec=absolute(call.output), name=call.output)
     unseen = Config(tokenizers=(*rivals, own)).but(data={"source": str(trained.folder / HELD_OUT)})
-    console.say(f"{trained.held_out:,} records were held out. On their texts, in {HELD_OUT}:")
+    console.say(f"{trained.held_out:,} texts were held out. On those, in {HELD_OUT}:")
     for sentence in Compare(unseen, on_progress=console.progress).run().sentences():
         console.say(sentence)
     return 0

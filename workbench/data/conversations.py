@@ -58,15 +58,28 @@ def _conversation(row: Row, field: str) -> Conversation:
             f'has no {"field" if turns is MISSING else "list of messages in"} "{field}"'
         )
     messages = list(map(_message, turns))
+    if (
+        (prompt := _given(row, "prompt"))
+        and field not in _ANSWERS
+        and all(m["role"] != "user" for m in messages)
+    ):
+        at = int(bool(messages) and messages[0]["role"] == "system")
+        messages[at:at] = map(_message, _turns("user", prompt))  # as beside "chosen" and "rejected"
     if not any(map(is_learnt, messages)):
         weighted = " with a weight above 0" * any("weight" in message for message in messages)
         raise ValueError(f"has no assistant turn{weighted}, so there is nothing to train on")
-    if system := _text_in(row, "system"):
+    if system := _text_in(row, "system") or _text_in(row, "system_prompt"):
         if messages[0]["role"] != "system":
             messages.insert(0, {"role": "system", "content": system})
         elif messages[0]["content"] != system:
             raise ValueError('has a "system" field and a system message that differ')
     return Conversation(messages, parsed(_given(row, "tools") or None))
+
+
+def unused_inputs(rows: list[Row], field: str) -> list[str]:
+    """Fields that look like a part of the question, and that this shape does not read."""
+    names = () if field == "instruction" else ("input", "context")
+    return [name for name in names if any(_given(row, name) for row in rows)]
 
 
 def parsed(value: Any) -> Any:
@@ -89,17 +102,18 @@ def _given(row: Row, name: str) -> Any:
 
 def _text_in(row: Row, name: str) -> str:
     value = _given(row, name)
-    if (text := "" if value is None else _as_text(value)) is None:
+    if (text := "" if value in (None, {}) else _as_text(value)) is None:
         raise ValueError(f'has something other than text in "{name}"')
     return text
 
 
 def _as_text(value: Any) -> str | None:
-    """Text, a whole number, or a list of parts that each have a text."""
+    """Text, a number, or a list of parts that each have a text."""
     if isinstance(value, list):
         parts: list[Any] = [part.get("text") if isinstance(part, dict) else None for part in value]
         return "".join(parts) if set(map(type, parts)) <= {str} else None
-    return str(value) if type(value) in (str, int) else None
+    is_number = type(value) is int or (type(value) is float and math.isfinite(value))
+    return str(value) if is_number or type(value) is str else None
 
 
 def _pair(row: Row, field: str) -> list[Any]:
@@ -120,8 +134,12 @@ def _pair(row: Row, field: str) -> list[Any]:
         turn
         for exchange in exchanges
         for role, said in zip(("user", "assistant"), exchange, strict=True)
-        for turn in (said if isinstance(said, list) else [{"role": role, "content": said}])
+        for turn in _turns(role, said)
     ]
+
+
+def _turns(role: str, said: Any) -> list[Any]:
+    return said if isinstance(said, list) else [{"role": role, "content": said}]
 
 
 def _message(turn: Any) -> Row:
@@ -133,7 +151,7 @@ def _message(turn: Any) -> Row:
     role, content = message.get("role") or message.pop("from", None), message.pop("value", None)
     if not isinstance(role, str) or role.lower() not in _ROLES:
         raise ValueError(f'has the unknown role "{role}". The roles are: {", ".join(_ROLES)}')
-    if "function_call" in message and not message.get("tool_calls"):  # OpenAI's older form
+    if message.get("function_call") and not message.get("tool_calls"):  # OpenAI's older form
         message["tool_calls"] = [{"type": "function", "function": message["function_call"]}]
     content = message.get("content", content)
     if content is None and not message.get("tool_calls"):

@@ -11,7 +11,7 @@ import numpy as np
 from workbench.data.batch import Batch, Record
 from workbench.data.blocks import Block, Rows
 from workbench.data.columns import text_bytes
-from workbench.data.conversations import SHAPES, conversation_field
+from workbench.data.conversations import SHAPES, conversation_field, unused_inputs
 from workbench.data.fields import (
     MISSING,
     Row,
@@ -156,6 +156,11 @@ class Dataset:
 
     def choices(self) -> list[str]:
         """What was chosen for the user."""
+        if self.options.chat and (unused := unused_inputs(self.preview, self.fields[0])):
+            return [
+                *self.source.notices,
+                f'The field "{unused[0]}" is no part of the conversations.',
+            ]
         has_choice = len(self.paths) - len(self._first[0].constants) > 1
         if self.options.fields or self.options.chat or not has_choice or self.fields == ["text"]:
             return self.source.notices
@@ -195,8 +200,8 @@ class Dataset:
             if len(batch):
                 yield batch
 
-    def reported(self, stage: str, on_progress: OnProgress) -> Iterator[Batch]:
-        for batch in self.batches():
+    def reported(self, stage: str, on_progress: OnProgress, *others: str) -> Iterator[Batch]:
+        for batch in self.batches(others):
             on_progress(self.ledger.progress(stage))
             yield batch
 

@@ -117,7 +117,7 @@ def _object(file: File) -> Iterator[Block]:
     if table := _numbered(whole):
         rows.table, rows.places = table, range(1, len(table) + 1)
         yield file.block("item", loaded(rows))
-    elif len(whole) > 1 and set(map(type, whole.values())) == {dict}:
+    elif _are_alike(list(whole.values())):
         raise WorkbenchError(
             f"{file.name} is one object of objects, which may be records, columns or one record. "
             'Save it as JSON Lines (in pandas, with orient="records" and lines=True).'
@@ -143,6 +143,13 @@ def _numbered(whole: Row) -> list[Row]:
         return []
     numbers = dict.fromkeys(chain(*whole.values()))
     return [{name: column.get(number) for name, column in whole.items()} for number in numbers]
+
+
+def _are_alike(values: list[Any]) -> bool:
+    """Several objects that share most of their keys."""
+    if len(values) < 2 or set(map(type, values)) != {dict}:
+        return False
+    return 2 * len(set(values[0]).intersection(*values)) > max(map(len, values))
 
 
 def _with_floats(value: Any) -> Any:

@@ -14,6 +14,7 @@ class Source(ABC):
         self.options = options
         self.files: dict[str, Path] = {}  # by name; none for a stream from elsewhere
         self.splits: list[str] = []  # those that are read
+        self.lone_split: str | None = None  # what its name tells, where it is read as one split
         self.notices: list[str] = []
 
     @abstractmethod
@@ -23,6 +24,10 @@ class Source(ABC):
     def later_openings(self) -> Iterator[Iterator[Block]]:
         """The blocks of some parts after the first, which may have other fields."""
         return iter(())
+
+    def has_rows(self, name: str) -> bool:
+        """Whether one of its files is more than an empty part."""
+        return True
 
     def choose_splits(self, present: Sequence[str], default: str) -> None:
         wanted = self.options.split or default

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -12,37 +13,58 @@ from workbench.data.fields import Row
 from workbench.data.options import DataOptions
 from workbench.errors import WorkbenchError
 
-_WORDS = "train(?:ing)?|test(?:ing)?|validation|valid|val|dev|eval|heldout|holdout"
-_AS_A_WORD = re.compile(f"(?<![a-z])({_WORDS})(?![a-z])")
-_AS_A_FOLDER = re.compile(f"(?:^|(?<=/))(?:split=)?({_WORDS})/")
-_AS_A_FILE = re.compile(rf"({_WORDS})(?:[\d_-]|of)*\.")
+_CLEAR, _VAGUE = "train|test|validation|valid|val|dev", "training|testing|eval|heldout|holdout"
+_AS_WORDS = [re.compile(f"(?<![a-z])({words})(?:set|data)?(?![a-z])") for words in (_CLEAR, _VAGUE)]
+_OUTRIGHT = re.compile(rf"split=(.+)|({_CLEAR}|{_VAGUE})(?:[\d_-]|of)*(?:\..*)?")
+_SAME = {"training": "train", "testing": "test"}
 _PARTITION = re.compile(r"(\w+)=(.*)")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
-def splits_of(names: list[str], options: DataOptions) -> tuple[dict[str, str], list[str]]:
-    """Each file's split, where every name tells one and they are not all the same; and notices."""
-    splits = {name: split for name in names if (split := _split_in(name.lower()))}
-    kinds, unnamed = set(splits.values()), [name for name in names if name not in splits]
-    if not unnamed:
-        return splits if len(kinds) > 1 else {}, []
-    if not splits or options.split == "all":
-        return {}, []
-    is_outright = any(p.match(name.lower()) for name in splits for p in (_AS_A_FOLDER, _AS_A_FILE))
-    if is_outright or kinds > {"train"} or 10 * len(splits) > len(names):
+class Splits(NamedTuple):
+    of_file: dict[str, str]  # empty where all files are read as one split
+    lone: str | None = None  # the split that all their names then tell
+    notices: tuple[str, ...] = ()
+
+
+def splits_of(names: list[str], options: DataOptions) -> Splits:
+    told = {name: _splits_in(name) for name in names}
+    splits = {name: min(own) for name, own in told.items() if len(own) == 1}
+    kinds, unclear = set(splits.values()), [name for name in names if name not in splits]
+    if not unclear and (len(kinds) > 1 or options.split in kinds):
+        return Splits(splits, notices=_subsets(names))
+    if not (unclear and splits) or options.split == "all":
+        return Splits({}, None if unclear else min(kinds))
+    if any(map(_outright, splits)) or kinds > {"train"} or 10 * len(splits) > len(names):
         raise WorkbenchError(
-            f"{options.source} has files for {', '.join(sorted(kinds))}, but the name {unnamed[0]} "
-            "tells no split. Rename it, leave it out with a glob, or read all the files as one "
-            "split with --split all."
+            f"{options.source} has files for {', '.join(sorted(kinds))}, but the name {unclear[0]} "
+            f"tells {' and '.join(sorted(told[unclear[0]])) or 'no split'}. Rename it, leave it "
+            "out with a glob, or read all the files as one split with --split all."
         )
-    return {}, [f"All files are read as one split, also {next(iter(splits))}."]
+    return Splits({}, notices=(f"All files are read as one split, also {next(iter(splits))}.",))
 
 
-def _split_in(name: str) -> str | None:
-    """A folder counts before a word, or train/blood_test.txt would be held out."""
-    found = _AS_A_FOLDER.findall(name) or _AS_A_WORD.findall(name)
-    return str(found[-1]).removesuffix("ing") if found else None
+def _splits_in(name: str) -> set[str]:
+    """A whole name counts before a word in one, or train/blood_test.txt would be held out."""
+    parts = [part for part in name.lower().split("/") if not _PARTITION.fullmatch(part)]
+    words = (pattern.findall(part) for part in reversed(parts) for pattern in _AS_WORDS)
+    found = _outright(name)[-1:] or next(filter(None, words), [])
+    return {_SAME.get(word, word) for word in found}
+
+
+def _outright(name: str) -> list[str]:
+    found = list(filter(None, map(_OUTRIGHT.fullmatch, name.lower().split("/"))))
+    return [part[1] for part in found if part[1]] or [part[2] for part in found]
+
+
+def _subsets(names: list[str]) -> tuple[str, ...]:
+    tops = sorted({name.partition("/")[0] for name in names if "/" in name})
+    tops = [top for top in tops if not (_splits_in(top) or _PARTITION.fullmatch(top))]
+    joined = (
+        f"The folders {', '.join(tops[:8])} are joined in each split. Name one to read it alone."
+    )
+    return (joined,) if len(tops) > 1 else ()
 
 
 def partitions_of(names: list[str]) -> dict[str, Row]:

@@ -25,9 +25,10 @@ _PACKAGE = Path(__file__).parents[2]
 # A wheel has the samples inside the package, a checkout beside it.
 SAMPLES = next(filter(Path.is_dir, [_PACKAGE / "sample_data", _PACKAGE.parent / "sample_data"]))
 _NOT_DATA = re.compile(
-    r"(?i)(readme|licen[cs]e|notice)(\.\w+)?|(dataset_(info|dict)|state)\.json|[_~].*"
+    r"(?i)(readme|licen[cs]e|notice)(\.\w+)?|(dataset_(infos?|dict)|state)\.json|[_~].*"
     r"|cache-[0-9a-f]{16}.*\.arrow"  # what `datasets` leaves beside a saved dataset
 )
+_NOT_DATA_FOLDER = re.compile(r"(^|/)_[^/=]*/")  # such as Spark's _temporary
 _FILES_TO_JUDGE_BY = 8
 
 
@@ -43,7 +44,7 @@ class Files(Source):
                 f'"{options.read_as}" is not an input format. They are: {", ".join(FORMATS)}.'
             )
         self.files = self._find(options.source)
-        self._split_of, notices = splits_of(list(self.files), options)
+        self._split_of, self.lone_split, notices = splits_of(list(self.files), options)
         self._partitions = partitions_of(list(self.files))
         self.notices += notices
         self.choose_splits(list(dict.fromkeys(self._split_of.values())), default="all")
@@ -59,21 +60,27 @@ class Files(Source):
         if path.is_file():
             return {as_text(path.name): path}
         if path.is_dir():
-            return self._data_among(list(files_below(path)), path)
+            return self._of_one_kind(self._data_among(list(files_below(path)), path))
         if path.exists():
             raise WorkbenchError(f"{source} is a pipe or a device. Save it as a file first.")
-        matches = [allowed(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        root = next(parent for parent in path.parents if parent.is_dir())  # its name is no pattern
+        pattern = f"{glob.escape(str(root))}/{path.relative_to(root)}"
+        matches = [allowed(match) for match in glob.glob(pattern, recursive=True)]  # noqa: PTH207
         if not matches:
             beside = [file.name for file in path.parent.glob("*")] if path.parent.is_dir() else []
             raise NoSourceError(
                 f"There is no file or folder {source}.{did_you_mean(path.name, beside[:5000])}"
             )
-        root = next(parent for parent in path.parents if not glob.has_magic(str(parent)))
         return self._data_among(files_among(matches), root)
 
     def _data_among(self, paths: list[Path], root: Path) -> dict[str, Path]:
         named = sorted((as_text(path.relative_to(root).as_posix()), path) for path in paths)
         visible = {name: path for name, path in named if not re.search(r"(^|/)\.[^./]", name)}
+        if any("_delta_log" in name.split("/") for name in visible):
+            raise WorkbenchError(
+                f"{self.options.source} is a Delta table, whose files also hold rows that were "
+                "changed or deleted. Save it as plain Parquet first."
+            )
         # A bundle that was exported into the folder is not part of its data.
         bundles = tuple(
             name.removesuffix(MANIFEST_FILE)
@@ -84,6 +91,7 @@ class Files(Source):
             name: allowed(path)
             for name, path in visible.items()
             if not (_NOT_DATA.fullmatch(path.name) or name.startswith(bundles))
+            and not _NOT_DATA_FOLDER.search(name)
             and path.is_file()
             and self._format(File(path, name, self.options))
         }
@@ -97,6 +105,24 @@ class Files(Source):
         if left_out:
             more = f" and {len(left_out) - 5:,} more" if len(left_out) > 5 else ""
             self.notices.append(f"Not read as data: {', '.join(left_out[:5])}{more}.")
+        return files
+
+    def _of_one_kind(self, files: dict[str, Path]) -> dict[str, Path]:
+        """Beside a folder's data often lie its copy in another form, or a list of its classes."""
+        kinds, stems = dict[Format | None, str](), dict[Path, str]()
+        for name, path in files.items():
+            file = File(path, name, self.options)
+            kinds.setdefault(self._format(file), name)
+            twin = stems.setdefault(path.with_suffix("") if file.compression else path, name)
+            if len(kinds) > 1 or twin != name:
+                other, source = (
+                    twin if twin != name else next(iter(kinds.values())),
+                    self.options.source,
+                )
+                raise WorkbenchError(
+                    f"{source} has both {other} and {name}. One may be a copy, or no data. Choose "
+                    f"with a glob, such as {source}/**/*{path.suffix}, or read all with {source}/*."
+                )
         return files
 
     def _format(self, file: File) -> Format | None:
@@ -124,6 +150,11 @@ class Files(Source):
         names = dict.fromkeys([first, *one_of_each.values(), *others[-1:], *others])
         for name in islice(names, 1, _FILES_TO_JUDGE_BY):
             yield self._read(File(self.files[name], name, self.options))
+
+    def has_rows(self, name: str) -> bool:
+        return any(
+            len(block.load()) for block in self._read(File(self.files[name], name, self.options))
+        )
 
     def _read(self, file: File) -> Iterator[Block]:
         kind = self._format(file)

@@ -10,13 +10,19 @@ from workbench.errors import WorkbenchError
 
 def files_below(folder: Path) -> Iterator[Path]:
     """Linked folders too, but none twice and none that is hidden."""
-    entered = [folder.resolve()]
+    root, seen = folder.resolve(), set[Path]()
+
+    def leads_on(inner: Path) -> bool:
+        """Not to what is read under another name, or back up the tree."""
+        real = allowed(inner).resolve()
+        is_near = real.is_relative_to(root) or root.is_relative_to(real)
+        is_new = real not in seen and not (is_near and inner.is_symlink())
+        seen.update([real] * is_new)
+        return is_new
+
     for parent, folders, names in os.walk(folder, onerror=_unreadable, followlinks=True):
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not name.startswith((".", "lost+found")) and _leads_on(Path(parent, name), entered)
-        ]
+        visible = (name for name in sorted(folders) if not name.startswith((".", "lost+found")))
+        folders[:] = [name for name in visible if leads_on(Path(parent, name))]
         yield from (Path(parent, name) for name in names)
 
 
@@ -27,17 +33,6 @@ def files_among(matches: list[Path]) -> list[Path]:
         for file in files_below(match) if match.is_dir() else [match]:
             found.setdefault(file.parent.resolve() / file.name, file)
     return list(found.values())
-
-
-def _leads_on(folder: Path, entered: list[Path]) -> bool:
-    """Not a link to what is read under another name, or back up the tree."""
-    if not folder.is_symlink():
-        return True
-    target = allowed(folder).resolve()
-    if any(target.is_relative_to(other) or other.is_relative_to(target) for other in entered):
-        return False
-    entered.append(target)
-    return True
 
 
 def _unreadable(fault: OSError) -> None:
