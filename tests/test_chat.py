@@ -459,3 +459,24 @@ def test_conversations_and_plain_text_do_not_share_a_store(order, cli, tmp_path)
     store = ["-t", SMOLLM, "-o", tmp_path / "out", "--format", "sqlite"]
     cli("export", *first, *store)
     assert "made with chat = " in cli("export", *second, *store, "--append", status=1).err
+
+
+@pytest.mark.parametrize("prompt", ["Hi", talk("Hi")])
+def test_a_chosen_answer_gets_its_prompt(tmp_path, prompt):
+    row = {"prompt": prompt, "chosen": talk("Hi", "Yo")[1:], "system_prompt": "Be kind"}
+    source = write_jsonl(tmp_path / "in.jsonl", [row, row | {"chosen": talk("Hi", "Yo")}])
+    assert [r.text for r in workbench.records(source, chat=True, fields="chosen")] == [
+        "Be kind\nHi\nYo"
+    ] * 2
+
+
+@pytest.mark.parametrize("change", [{"eos_token": "<|endoftext|>"}, {"chat_template": " " + SAID}])
+def test_a_store_refuses_a_tokenizer_whose_settings_have_changed(change, cli, tmp_path):
+    folder = model_folder(tmp_path, chat_template=SAID)
+    store = ["--chat", "-t", folder, "-o", tmp_path / "out", "--format", "sqlite"]
+    cli("export", "sample:chat", *store)
+    settings = folder / "tokenizer_config.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | change))
+    more = write_jsonl(tmp_path / "in.jsonl", [{"messages": talk("Hi", "Yo")}])
+    assert "another tokenizer" in cli("export", more, *store, "--append", status=1).err
+    cli("export", more, *store[:2], tmp_path / "out", *store[3:], "--append")

@@ -190,3 +190,12 @@ def test_what_people_write_stays_text_in_markdown(review):
         inline = parser.parse(plain(text))[1].children
         assert "".join(t.content or "\n" for t in inline).replace("\u2060", "") == text
         assert [t.type for t in parser.parse(code(text))[1].children] == ["code_inline"]
+
+
+def test_a_decision_does_not_outlast_a_change_of_its_vocabulary(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    workbench.export("sample:posts", "whitespace", "base")
+    cli("review", "new", "r", "sample:posts", "-t", "./base", "--author", "A")
+    cli("review", "decide", "r", "./base", "It fits", "--author", "A")
+    workbench.export("sample:code", "whitespace", "base", overwrite=True)
+    assert "./base has changed" in cli("review", "export", "r", "-o", "out", status=1).err

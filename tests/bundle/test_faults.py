@@ -231,3 +231,19 @@ def test_an_open_bundle_does_not_read_its_replacement(kind, tmp_path):
         for read in (lambda b: b[0], list, lambda b: list(b[:1]), lambda b: b.decode([2])):
             with pytest.raises(WorkbenchError, match="was replaced after it was opened"):
                 read(stale)
+
+
+@pytest.mark.parametrize("name", ["tokenizer/chat_template.jinja", "test-00000.parquet"])
+def test_verify_finds_a_file_that_would_be_read_with_the_bundle(name, tmp_path):
+    out = workbench.export("sample:posts", BERT, tmp_path / "out").path
+    (out / name).write_text("mine")
+    assert name in workbench.verify(out).problems[0]
+
+
+@pytest.mark.parametrize("change", [{"after": [5]}, {"vocab_size": 9}])
+def test_verify_does_not_take_the_manifests_word_for_the_tokenizer(change, tmp_path):
+    out = workbench.export("sample:posts", BERT, tmp_path / "out").path
+    manifest = json.loads((out / "manifest.json").read_bytes())
+    manifest["tokenizer"] |= change
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    assert "manifest" in workbench.verify(out, full=True).problems[0]

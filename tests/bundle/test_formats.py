@@ -2,6 +2,7 @@ import json
 import pickle
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import loky
 import numpy as np
@@ -166,11 +167,13 @@ def test_every_column_of_every_type_comes_back(way, tmp_path, small_blocks):
 
 @pytest.mark.parametrize("way", [way for way in WAYS if way != "bin"])
 def test_nan_and_infinity_come_back(way, tmp_path):
-    values = [float("-inf"), 0.5, None] + [float("nan")] * ("sqlite" not in way)
+    values = [float("-inf"), 0.5, None, float("nan")]
     rows = [{"text": "a", "one": v, "list": [0.5, float("nan")], "tree": {"é": v}} for v in values]
     source = write_jsonl(tmp_path / "in.jsonl", rows)
     bundle = export(source, way, "bytes", keep=["one", "list", "tree"])
     found = [[row["one"], row["list"], json.loads(row["tree"])] for row in bundle]
+    if "sqlite" in way:
+        rows[-1]["one"] = None  # it has no NaN among its numbers
     assert json.dumps(found) == json.dumps([[r["one"], r["list"], r["tree"]] for r in rows])
     assert workbench.verify(bundle.path, full=True).problems == []
 
@@ -255,3 +258,11 @@ def test_the_readmes_serving_code_gives_the_stored_ids(
         == list(map(bundle.encode, TEXTS))
         == ids_of(bundle)
     )
+
+
+def test_a_pass_over_a_store_may_go_on_in_another_thread(tmp_path):
+    source = write_jsonl(tmp_path / "in.jsonl", [{"text": "a"}] * 5000)
+    batches = export(source, "sqlite", "bytes").record_batches()
+    first = next(batches)
+    with ThreadPoolExecutor(1) as other:
+        assert len(first) + other.submit(sum, map(len, batches)).result() == 5000

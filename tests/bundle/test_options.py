@@ -390,3 +390,15 @@ def test_a_query_on_lists_of_labels_and_preparation_by_keyword(kind, tmp_path):
     bundle = workbench.export(source, "bytes", tmp_path / "out", format=kind, lower=True)
     found = [(row["record"], bundle.decode(row["input_ids"])) for row in bundle.query(labels="x")]
     assert found == [(0, "a"), (2, "a")]
+
+
+@pytest.mark.parametrize("options", [{"max_size": 9}, {"reserved_tokens": ["<end>"]}])
+def test_options_that_a_borrowed_vocabulary_can_not_meet(options, tmp_path):
+    first = workbench.export("sample:posts", "whitespace", tmp_path / "first").path
+    with pytest.raises(WorkbenchError, match="is used as it is"):
+        workbench.export("sample:posts", {"spec": str(first), **options}, tmp_path / "out")
+
+
+def test_a_closing_token_in_capitals_with_a_tokenizer_that_lowers(export):
+    bundle = export(["A b"], "keras", eos_token="<EOS>")
+    assert bundle.decode(bundle[0]["input_ids"]) == "a b <eos>"

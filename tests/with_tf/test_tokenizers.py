@@ -167,3 +167,16 @@ def test_a_bundles_function_prepares_and_frames_as_the_export_did(tokenizer, tmp
     assert [row["input_ids"].numpy().tolist() for row in bundle.to_tf_dataset()] == [
         np.asarray(row["input_ids"]).tolist() for row in bundle
     ]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "sqlite"])
+def test_a_dataset_has_every_column(kind, tmp_path):
+    full = {"label": 3, "flag": True, "share": 0.5, "tags": ["é"], "marks": [0.5], "ok": [True]}
+    rows = [{"text": "a", "no": [], "sure": True, **more} for more in (full, {})] * 2500
+    (source := tmp_path / "in.json").write_text(json.dumps(rows))
+    keep = [*full, "no", "sure"]
+    bundle = workbench.export(source, "bytes", tmp_path / "out", format=kind, keep=keep)
+    found = list(bundle.to_tf_dataset().as_numpy_iterator())
+    first, second = ([np.asarray(row[name]).tolist() for name in keep] for row in found[-2:])
+    assert (len(found), first) == (5000, [3, 1, 0.5, ["é".encode()], [0.5], [True], [], True])
+    assert str(second) == "[-1, -1, nan, [], [], [], [], True]"

@@ -160,6 +160,11 @@ class Tokenizer(ABC):
         family = type(self).__name__.removesuffix("Hub").encode()
         return hashlib.sha256(family + settings + self.definition()).hexdigest()
 
+    @property
+    def whole_fingerprint(self) -> str:
+        """With a fitted vocabulary too, which may grow while `fingerprint` stays."""
+        return self.fingerprint
+
     def serving_code(self, frame: Frame) -> str | None:
         """Python that defines `content_ids(text)` from the saved files in `folder`, without us."""
         return None

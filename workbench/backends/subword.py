@@ -176,11 +176,11 @@ class SubwordTokenizer(Tokenizer):
         return self.control_pattern.findall(text) if self.controls else []
 
     def settings(self) -> dict[str, Any]:
-        return {
-            k: v
-            for k, v in self.options.chosen().items()
-            if k in ("parse_special", "chat_template", "parse_arguments")
+        chosen = self.options.chosen()
+        own = {
+            name: chosen[name] for name in ("parse_special", "parse_arguments") if name in chosen
         }
+        return own | {"templates": self.chat_templates(), "named": self.named_tokens()}
 
     def chat_templates(self) -> dict[str, str]:
         """By name: "default", and "tool_use" where it has another for that."""

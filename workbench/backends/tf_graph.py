@@ -29,6 +29,7 @@ def through_python(encode_batch: Callable[[list[str]], tuple[Any, Any]]) -> Enco
             return tuple(encode_batch([text.decode() for text in texts]))
 
     def encode(texts: Any) -> Any:
+        texts = tf.reshape(texts, [-1])
         ids, lengths = tf.numpy_function(run, [texts], [tf.int32, tf.int64], stateful=False)
         return tf.RaggedTensor.from_row_lengths(tf.reshape(ids, [-1]), tf.reshape(lengths, [-1]))
 
@@ -37,7 +38,7 @@ def through_python(encode_batch: Callable[[list[str]], tuple[Any, Any]]) -> Enco
 
 def in_graph(tokenizer: Tokenizer) -> Encode | None:
     """With no Python at all, for the tokenizers that TensorFlow's own operations can match."""
-    if not isinstance(tokenizer, Whitespace | Tfds):
+    if not isinstance(tokenizer, Whitespace | Tfds) or tokenizer.fitted.unknown_id is None:
         return None
     tf = import_extra("tensorflow", "tf", "A function for Dataset.map")
     options, vocabulary, reserved = tokenizer.options, tokenizer.fitted, tokenizer.reserved

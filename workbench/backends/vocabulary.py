@@ -79,13 +79,12 @@ class Vocabulary:
             pa.concat_arrays([self.words, without(words, self.words)]), self.unknown_id
         )
 
+    def as_json(self) -> bytes:
+        stored = {"version": FORMAT_VERSION, "unknown_id": self.unknown_id}
+        return orjson.dumps(stored | {"words": self.words.to_pylist()}, option=orjson.OPT_INDENT_2)
+
     def save(self, folder: Path) -> Path:
-        stored = {
-            "version": FORMAT_VERSION,
-            "unknown_id": self.unknown_id,
-            "words": self.words.to_pylist(),
-        }
-        (folder / FILE_NAME).write_bytes(orjson.dumps(stored, option=orjson.OPT_INDENT_2))
+        (folder / FILE_NAME).write_bytes(self.as_json())
         return folder / FILE_NAME
 
     @classmethod

@@ -1,5 +1,6 @@
 """The base of tokenizers that cut text into words and fit a vocabulary afterwards."""
 
+import hashlib
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
@@ -61,6 +62,20 @@ class WordTokenizer(Tokenizer):
             Vocabulary.load(allowed(options.vocabulary)) if options.vocabulary else None
         )
         self.reserved = list(dict.fromkeys(map(self._before_cutting, options.reserved_tokens)))
+        if self.vocabulary:
+            self._require_fit(self.vocabulary)
+
+    def _require_fit(self, given: Vocabulary) -> None:
+        if lacking := [token for token in self.reserved if given.id_of(token) is None]:
+            why = f"lacks the reserved token {lacking[0]}"
+        elif given.size > (self.options.max_size or given.size):
+            why = f"has {given.size:,} ids, which is over max_size"
+        else:
+            return
+        raise WorkbenchError(
+            f"{self.options.vocabulary} is used as it is, and {why}. To fit a new vocabulary, "
+            "name the tokenizer by its own SPEC."
+        )
 
     @abstractmethod
     def spans(self, text: str) -> "Iterable[Span] | Ints":
@@ -168,7 +183,8 @@ class WordTokenizer(Tokenizer):
         return frozenset(n for n in map(self.id_of, self.reserved) if n is not None)
 
     def id_of(self, piece: str) -> int | None:
-        return self.fitted.id_of(piece)
+        is_reserved = piece in self.options.reserved_tokens  # and so may have been lower-cased
+        return self.fitted.id_of(self._before_cutting(piece) if is_reserved else piece)
 
     @property
     def is_capped(self) -> bool:
@@ -176,6 +192,11 @@ class WordTokenizer(Tokenizer):
 
     def settings(self) -> dict[str, Any]:
         return {key: value for key, value in super().settings().items() if key != "vocabulary"}
+
+    @property
+    def whole_fingerprint(self) -> str:
+        words = self.vocabulary.as_json() if self.vocabulary else b""
+        return hashlib.sha256(self.fingerprint.encode() + words).hexdigest()
 
     def words_code(self) -> str | None:
         """Python that defines `words(text)` without us."""

@@ -13,7 +13,7 @@ from workbench.bundle.describing import Inputs
 from workbench.bundle.kept import Kept
 from workbench.bundle.manifest import Manifest, sha256_of
 from workbench.bundle.plan import Plan
-from workbench.bundle.splits import count_train_words
+from workbench.bundle.splits import TRAIN, count_train_words
 from workbench.bundle.staged import Staged
 from workbench.config import Config
 from workbench.data import Dataset
@@ -71,10 +71,21 @@ def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
                 "has all its options."
             )
 
+    lone = plan.dataset.source.lone_split
+    if lone != TRAIN and lone in earlier.splits and not plan.config.data.split:
+        raise refuse(
+            f"the data's name says {lone}. Add it to that split with --split {lone}, or to train "
+            "with --split all."
+        )
+
     source, hashes = plan.config.data, inputs.hashes()
     for run in (run for run in earlier.inputs if run.data.get("table") == source.table):
         stored = set(run.files.values())
-        repeated = [name for name, digest in hashes.items() if digest in stored]
+        repeated = [
+            name
+            for name, digest in hashes.items()
+            if digest in stored and plan.dataset.source.has_rows(name)
+        ]
         is_same_stream = (run.data["source"], run.data.get("split")) == (
             source.source,
             source.split,
@@ -105,7 +116,7 @@ def extend_vocabulary(plan: Plan, shards: Iterable[Staged], earlier: Manifest, s
     assert isinstance(tokenizer, WordTokenizer)
     tokenizer.vocabulary = _stored_vocabulary(store)
     if earlier.tokenizer.vocabulary_grows:
-        counts = count_train_words(plan, shards, required=False)
+        counts = count_train_words(plan, shards, earlier.splits)
         tokenizer.vocabulary = tokenizer.fitted.extended(tokenizer.ranked(counts))
 
 

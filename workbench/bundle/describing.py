@@ -38,7 +38,7 @@ class Inputs:
     """The source's files, hashed in the background while they are encoded."""
 
     def __init__(self, plan: Plan, target: Path) -> None:
-        self._files = plan.dataset.source.files
+        self._files, self._has_rows = plan.dataset.source.files, plan.dataset.source.has_rows
         if inside := [
             path for path in self._files.values() if path.resolve().is_relative_to(target)
         ]:
@@ -69,6 +69,14 @@ class Inputs:
                 f"{changed[0]} changed during the export. Run it again when it is at rest."
             )
         return hashes
+
+    def twins(self) -> tuple[str, str] | None:
+        """The first two files that have the same records."""
+        first: dict[str, str] = {}
+        for name, digest in self.hashes().items():
+            if first.setdefault(digest, name) != name and self._has_rows(name):
+                return first[digest], name
+        return None
 
     def close(self) -> None:
         self._stop.set()

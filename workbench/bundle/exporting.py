@@ -182,6 +182,8 @@ class Export:
             advice = "Raise its share." if TRAIN in sizes else "Only train is drawn from."
             self.on_notice(f"No record was drawn for {split}. {advice}")
         self.on_progress(Progress("Hashing"))
+        if twins := inputs.twins():
+            self.on_notice(f"{' and '.join(twins)} are identical, and both were exported.")
         write_descriptions(
             staging.draft, plan, entry, assembly, writers, sizes, inputs, earlier, self.review
         )

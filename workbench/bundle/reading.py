@@ -168,6 +168,8 @@ class Bundle(Rows):
 
     def encode_batch(self, texts: Iterable[str], field: str | None = None) -> Sequences:
         """Raw texts as the export would give them, before any cut to a length."""
+        if isinstance(texts, str):
+            raise WorkbenchError("encode_batch takes a list of texts. For one text, use encode.")
         preparation, facts = self.preparation(field), self.manifest.tokenizer
         frame = Frame.of(preparation)
         ids = self.tokenizer.encode_batch(list(map(preparation.apply, texts)), frame=frame)

@@ -1,6 +1,6 @@
 """Which split each record goes to, and the vocabulary that the train split gives."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -41,10 +41,16 @@ def split_of_each(plan: Plan, encoded: Encoded, records: Ints) -> dict[str, Mask
     return {name: chosen for name, chosen in splits.items() if chosen.any()}
 
 
-def count_train_words(plan: Plan, shards: Iterable[Staged], *, required: bool = True) -> WordCounts:
-    """Record by record, so that the order first seen does not depend on where shards end."""
+def count_train_words(
+    plan: Plan, shards: Iterable[Staged], store_splits: Collection[str] = ()
+) -> WordCounts:
+    """Record by record, so that the order first seen does not depend on where shards end.
+
+    `store_splits` are those of the store that is appended to.
+    """
     own = plan.dataset.source.splits
-    train = own[0] if len(own) == 1 and not plan.options.split_by else TRAIN
+    is_lone = len(own) == 1 and not plan.options.split_by and TRAIN not in store_splits
+    train = own[0] if is_lone else TRAIN
     counts, seen = WordCounts(), False
     for staged in shards:
         encoded = staged.load()
@@ -53,7 +59,7 @@ def count_train_words(plan: Plan, shards: Iterable[Staged], *, required: bool = 
         if chosen is not None:
             cuts, seen = [encoded.cut(field) for field in range(len(plan.fields))], True
             counts.add(_by_record(cuts), chosen)
-    if required and not seen:
+    if not (store_splits or seen):
         raise WorkbenchError(
             'No record is in a split called "train", which is the one that a vocabulary '
             "is fitted on."

@@ -8,31 +8,28 @@ import pyarrow as pa
 
 from workbench.backends.tf_graph import in_graph, through_python
 from workbench.errors import import_extra
-from workbench.formats.base import NUMBERS
 
 if TYPE_CHECKING:
     from workbench.bundle.reading import Bundle
+
+_MISSING = {pa.int64(): -1, pa.float64(): np.nan, pa.large_string(): "", pa.bool_(): False}
 
 
 def dataset_of(read: Callable[[], Iterator[pa.RecordBatch]], schema: pa.Schema) -> Any:
     """Python hands over whole batches, which are cut into rows in the graph."""
     tf = import_extra("tensorflow", "tf", "A tf.data.Dataset")
-    scalars = {
-        pa.int64(): tf.int64,
-        pa.float64(): tf.float64,
-        pa.bool_(): tf.bool,
-        pa.large_string(): tf.string,
-    }
-    lists = [field.name for field in schema if field.type == NUMBERS]
-    plain = {f.name: scalars[f.type] for f in schema if f.type in scalars and not f.nullable}
+    empty = _without_nulls(pa.RecordBatch.from_pylist([], schema), schema)
+    lists = [name for name, column in empty.items() if pa.types.is_list(column.type)]
+
+    def parts(columns: dict[str, pa.Array]) -> tuple[dict[str, Any], dict[str, Any]]:
+        arrays = {
+            name: (column.flatten() if name in lists else column).to_numpy(zero_copy_only=False)
+            for name, column in columns.items()
+        }
+        return {n: (arrays.pop(n), columns[n].value_lengths().to_numpy()) for n in lists}, arrays
 
     def batches() -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-        for batch in read():
-            ragged = {
-                n: (batch[n].flatten().to_numpy(), batch[n].value_lengths().to_numpy())
-                for n in lists
-            }
-            yield ragged, {name: batch[name].to_numpy(zero_copy_only=False) for name in plain}
+        return (parts(_without_nulls(batch, schema)) for batch in read())
 
     def rows(ragged: dict[str, Any], columns: dict[str, Any]) -> Any:
         bounds = {
@@ -45,12 +42,23 @@ def dataset_of(read: Callable[[], Iterator[pa.RecordBatch]], schema: pa.Schema) 
             }
         )
 
-    numbers = tf.TensorSpec([None], tf.int32)
-    signature = (
-        dict.fromkeys(lists, (numbers, numbers)),
-        {n: tf.TensorSpec([None], t) for n, t in plain.items()},
+    signature = tf.nest.map_structure(
+        lambda array: tf.TensorSpec([None], array.dtype), parts(empty)
     )
     return tf.data.Dataset.from_generator(batches, output_signature=signature).flat_map(rows)
+
+
+def _without_nulls(batch: pa.RecordBatch, schema: pa.Schema) -> dict[str, pa.Array]:
+    """TensorFlow has no null. TFDS gives a missing label as -1."""
+    columns = {}
+    for field in schema:
+        column = batch[field.name]
+        if field.type == pa.list_(pa.null()):
+            column = column.cast(pa.list_(pa.int64()))
+        elif field.nullable and field.type == pa.bool_():
+            column = column.cast(pa.int64())
+        columns[field.name] = column.fill_null(_MISSING.get(column.type, []))
+    return columns
 
 
 def encoder_of(bundle: "Bundle", field: str | None) -> Callable[[Any], Any]:

@@ -1,5 +1,6 @@
 """Check a bundle against its manifest, and on request against its source."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -8,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from workbench.backends import WordTokenizer, load_tokenizer
+from workbench.backends.huggingface_files import FILES_BESIDE
 from workbench.backends.vocabulary import Vocabulary
 from workbench.bundle.appending import kept_fields
 from workbench.bundle.assembly import Assembly
@@ -16,10 +18,13 @@ from workbench.bundle.manifest import Input, Manifest, sha256_of, versions_of
 from workbench.bundle.plan import Plan
 from workbench.bundle.reading import Bundle
 from workbench.config import Config
-from workbench.data.fields import as_stored_json
+from workbench.data.fields import as_json
 from workbench.errors import WorkbenchError
 from workbench.execution import Workers
+from workbench.paths import TOKENIZER_FOLDER
 from workbench.progress import OnProgress, Progress, quietly
+
+_SHARD_NAME = re.compile(r"\w+-\d{5,}\.\w+")
 
 
 @dataclass
@@ -69,12 +74,18 @@ def _files(folder: Path, manifest: Manifest, on_progress: OnProgress) -> Iterato
             yield f"{name} was changed or damaged after it was written."
     like_data = tuple(f"{split}-" for split in manifest.splits)
     for path in sorted(folder.iterdir()):  # a pattern such as train-*.parquet would pick it up
-        if path.name not in manifest.files and path.name.startswith(like_data):
+        is_like_data = path.name.startswith(like_data) or _SHARD_NAME.fullmatch(path.name)
+        if is_like_data and path.name not in manifest.files:
             yield f"{path.name} is named like the bundle's data, and is not part of it."
+    for name in (f"{TOKENIZER_FOLDER}/{beside}" for beside in FILES_BESIDE):
+        if name not in manifest.files and (folder / name).exists():
+            yield f"{name} would change the tokenizer, and is not part of the bundle."
 
 
 def _probes(folder: Path, manifest: Manifest) -> Iterator[str]:
     tokenizer = load_tokenizer(folder.resolve())
+    if tokenizer.vocab_size != manifest.tokenizer.vocab_size:
+        yield f"The tokenizer has {tokenizer.vocab_size:,} ids, not as many as the manifest says."
     now = versions_of(tokenizer.libraries)
     drift = [
         f"{name} {manifest.versions.get(name)} is now {v}"
@@ -103,6 +114,9 @@ def _every_record(
         if hashes != list(run.files.values()):
             yield f"{plan.config.data.source} is not the input that the bundle was made from."
             return
+        facts = manifest.tokenizer
+        if list(map(list, plan.markers)) != [facts.before, facts.after]:
+            yield "The manifest names other special tokens than the records have."
         assembly = Assembly(plan, kept_fields(manifest), layout=manifest.layout)
         encoder = encoder_for(plan, plan.entry, None)
         shards = encode_all(plan, encoder, workers, on_progress, run.first_record)
@@ -151,7 +165,5 @@ class _Stored:
         if stored.equals(expected):
             return None
         # As JSON, since NaN differs from itself.
-        pairs = zip_longest(
-            map(as_stored_json, stored.to_pylist()), map(as_stored_json, expected.to_pylist())
-        )
+        pairs = zip_longest(map(as_json, stored.to_pylist()), map(as_json, expected.to_pylist()))
         return next((start + n for n, (one, other) in enumerate(pairs) if one != other), None)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import combinations, islice
 from typing import Any, Protocol
 
-from workbench.backends import Frame, SubwordTokenizer, Tokenizer, TokenizerConfig, WordTokenizer
+from workbench.backends import Frame, Tokenizer, TokenizerConfig, WordTokenizer
 from workbench.backends.accelerator import MISMATCH, EngineError
 from workbench.backends.fitting import fit_all
 from workbench.backends.loading import Portable
@@ -154,8 +154,7 @@ class Compare:
 
     def _stream(self) -> Comparison:
         keys = [
-            self._key(t.fingerprint, _chat_of(t), _vocabulary_of(t), markers_of(t, self.config))
-            for t in self._tokenizers
+            self._key(t.whole_fingerprint, markers_of(t, self.config)) for t in self._tokenizers
         ]
         own = [self.known.get(key) if key else None for key in keys]
         wanted = [number for number, tally in enumerate(own) if tally is None]
@@ -241,14 +240,3 @@ def _needs_fitting(tokenizer: Tokenizer) -> bool:
     if not isinstance(tokenizer, WordTokenizer) or tokenizer.vocabulary:
         return False
     return tokenizer.is_capped or tokenizer.options.min_count > 1
-
-
-def _chat_of(tokenizer: Tokenizer) -> Any:
-    if isinstance(tokenizer, SubwordTokenizer):
-        return tokenizer.chat_templates(), tokenizer.named_tokens()
-    return None
-
-
-def _vocabulary_of(tokenizer: Tokenizer) -> Any:
-    vocabulary = tokenizer.vocabulary if isinstance(tokenizer, WordTokenizer) else None
-    return vocabulary and (vocabulary.words.to_pylist(), vocabulary.unknown_id)

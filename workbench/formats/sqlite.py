@@ -126,12 +126,16 @@ class Sqlite(Format):
 
     @property
     def _store(self) -> sqlite3.Connection:
-        """A connection can't cross a fork or a thread. A published store never changes in place."""
+        """One for each process and thread. A published store never changes in place."""
         key = os.getpid(), threading.get_ident()
         if key not in self._connections:
             address = (self.folder / FILE_NAME).resolve().as_uri()
             address = re.sub("^file://(?!/)", "file:////", address)  # a share on Windows
-            self._connections[key] = sqlite3.connect(f"{address}?immutable=1", uri=True)
+            self._connections[key] = sqlite3.connect(
+                f"{address}?immutable=1",
+                uri=True,
+                check_same_thread=False,  # tf.data goes on with a query in any of its threads
+            )
         return self._connections[key]
 
     @cached_property

@@ -50,7 +50,7 @@ def changes_of(review: Review, load: Load = TokenizerConfig.load) -> Changes:
     changes, changed, config = Changes(), set[str](), review.config
     for entry in config.tokenizers:
         try:
-            if load(entry).fingerprint != review.header.tokenizers[entry.label]:
+            if load(entry).whole_fingerprint != review.header.tokenizers[entry.label]:
                 changes.tokenizers[entry.label] = (
                     f"{entry.label} has changed since the review began."
                 )

@@ -37,7 +37,7 @@ def start(name: str, job: Compare, question: str, author: str) -> Review:
         author=author,
         question=question,
         data=before,
-        tokenizers={label: tokenizer.fingerprint for label, tokenizer in loaded.items()},
+        tokenizers={label: tokenizer.whole_fingerprint for label, tokenizer in loaded.items()},
         versions=versions_of(libraries),
     )
 

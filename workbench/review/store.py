@@ -213,7 +213,8 @@ def _from_a_review(path: str) -> str:
 
 
 def _digest(config: Config) -> str:
-    return digest_of(json.dumps(config.as_dict(), sort_keys=True))
+    in_order = {field: list(how.replace) for field, how in config.data.prepare.items()}
+    return digest_of(json.dumps([config.as_dict(), in_order], sort_keys=True))
 
 
 def _as_text(values: dict[str, Any]) -> bytes:
