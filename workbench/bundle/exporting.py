@@ -183,7 +183,9 @@ class Export:
             self.on_notice(f"No record was drawn for {split}. {advice}")
         self.on_progress(Progress("Hashing"))
         if twins := inputs.twins():
-            self.on_notice(f"{' and '.join(twins)} are identical, and both were exported.")
+            self.on_notice(
+                f"{' and '.join(twins)} are identical, so the data has their records twice."
+            )
         write_descriptions(
             staging.draft, plan, entry, assembly, writers, sizes, inputs, earlier, self.review
         )

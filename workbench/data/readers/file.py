@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from workbench.data.blocks import BLOCK_BYTES, MAX_RECORD_BYTES, TOO_LONG, Block, Rows
 from workbench.data.options import ReadOptions
-from workbench.data.readers import COMPRESSIONS
+from workbench.data.readers import COMPRESSIONS, FORMATS, Format
 from workbench.errors import WorkbenchError
 
 NOT_UTF8 = "is not UTF-8. Give the file's encoding with --encoding, such as cp1252 or utf-16"
@@ -37,6 +37,13 @@ class File:
     @property
     def extension(self) -> str:
         return (self.path.with_suffix("") if self.compression else self.path).suffix.lower()
+
+    @property
+    def format(self) -> Format | None:
+        if self.options.read_as:
+            return FORMATS[self.options.read_as]
+        extension = self.extension
+        return next((kind for kind in FORMATS.values() if extension in kind.extensions), None)
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
