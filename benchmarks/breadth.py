@@ -139,13 +139,13 @@ def outputs() -> Rows:
 
 def texts() -> Rows:
     shapes = {
-        "CJK, 2 MB": ("cjk", 2),
-        "code, 20 MB": ("code", 20),
-        "a word a record, 10 MB": ("tiny", 10),
-        "5 MB a record, 20 MB": ("huge", 20),
+        "CJK, 2 MB": corpus.of_kind("cjk", 2),
+        "code, 20 MB": corpus.of_kind("code", 20),
+        "a word a record, 10 MB": corpus.of_kind("tiny", 10),
+        "5 MB a record, 20 MB": corpus.of_kind("huge", 20),
+        "a sentence a file, 50,000 files": corpus.scattered(50_000),
     }
-    for name, kind in shapes.items():
-        source = corpus.of_kind(*kind)
+    for name, source in shapes.items():
         yield {
             "text": name,
             "export, GPT-2": export(source, GPT2, "--special-strings", "text", times=1),

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import orjson
@@ -152,6 +152,16 @@ def of_kind(kind: str, megabytes: int) -> Iterable[bytes]:
     else:
         texts = iter(lambda: "".join(_up_to(5, everything)), "")
     return map(_record, _up_to(megabytes, texts))
+
+
+def scattered(files: int) -> Path:
+    """A folder with a sentence in each file."""
+    if not (folder := WORK / f"scattered-{files}").is_dir():
+        (draft := WORK / "scattering").mkdir(exist_ok=True)
+        for number, sentence in enumerate(islice(_sentences(), files)):
+            (draft / f"{number}.txt").write_bytes(sentence.encode())
+        draft.rename(folder)
+    return folder
 
 
 @made_once("chat-{}.jsonl")

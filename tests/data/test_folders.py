@@ -7,6 +7,8 @@ import pytest
 
 import workbench
 from tests.support import write_jsonl
+from workbench.data import DataOptions, Dataset
+from workbench.data.sources.file_blocks import Member
 from workbench.errors import WorkbenchError
 
 
@@ -164,3 +166,25 @@ def test_a_test_file_is_appended_to_test_and_teaches_no_word(folder, cli, tmp_pa
 
 def test_brackets_in_a_folders_name_are_no_pattern(folder):
     assert list(splits(folder("run[1]/a", "run1/b") / "run[1]" / "*.jsonl")) == ["run[1]/a"]
+
+
+def test_small_files_that_share_a_block_read_as_they_do_alone(tmp_path, monkeypatch):
+    contents = {
+        "a.jsonl": '{"text": "a"}\n\nbroken\n{"other": 1}\n',
+        "b.txt": "",
+        "c.csv": "id,text\n1,c\n2,too,many\n3,d\n4,too,many\n",
+        "d.json": '[{"text": "e"}, 5, {"text": "f"}]',
+        "e.txt": "\ng\r\nh",
+        "f.jsonl": '{"other": 2}\n{"text": "\\ud83e"}',
+    }
+    for name, content in contents.items():
+        (tmp_path / name).write_text(content)
+
+    def read():
+        dataset = Dataset(DataOptions(source=str(tmp_path / "*"), skip_bad_rows=True))
+        return list(dataset), dataset.notices(), len(list(dataset.shards()))
+
+    *together, count = read()
+    monkeypatch.setattr(Member, "is_small", False)
+    assert (*together, 5) == read()
+    assert (count, len(together[0]), "f.jsonl, line 1 has no" in together[1][-1]) == (1, 8, True)

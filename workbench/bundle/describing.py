@@ -39,9 +39,8 @@ class Inputs:
 
     def __init__(self, plan: Plan, target: Path) -> None:
         self._files, self._has_rows = plan.dataset.source.files, plan.dataset.source.has_rows
-        if inside := [
-            path for path in self._files.values() if path.resolve().is_relative_to(target)
-        ]:
+        resolved = (path.resolve() for path in self._files.values() if target.exists())
+        if inside := [path for path in resolved if path.is_relative_to(target)]:
             raise WorkbenchError(
                 f"The input {inside[0]} is inside the output. Name another folder."
             )
@@ -49,16 +48,16 @@ class Inputs:
         self.sizes = {name: size for name, (size, _) in self._stats.items()}
         self._stop, self._thread = threading.Event(), ThreadPoolExecutor(1)
         self._hashes = self._thread.submit(
-            lambda: {n: self._hash(p) for n, p in self._files.items()}
+            lambda: {n: self._hash(p, self.sizes[n]) for n, p in self._files.items()}
         )
 
     def _stat(self) -> dict[str, tuple[int, int]]:
-        return {n: (p.stat().st_size, p.stat().st_mtime_ns) for n, p in self._files.items()}
+        return {n: ((s := p.stat()).st_size, s.st_mtime_ns) for n, p in self._files.items()}
 
-    def _hash(self, path: Path) -> str:
-        digest = hashlib.sha256()
-        with path.open("rb") as file:
-            while not self._stop.is_set() and (block := file.read(1 << 22)):
+    def _hash(self, path: Path, size: int) -> str:
+        digest, step = hashlib.sha256(), min(size + 1, 1 << 22)
+        with path.open("rb", buffering=0) as file:
+            while not self._stop.is_set() and (block := file.read(step)):
                 digest.update(block)
         return digest.hexdigest()
 

@@ -50,6 +50,6 @@ def encode_all(
 
 
 def _threads_up_to(plan: Plan) -> int:
-    if plan.options.offsets or not plan.tokenizer.releases_gil:
+    if plan.options.offsets or plan.dataset.source.is_scattered or not plan.tokenizer.releases_gil:
         return IN_PYTHON
     return HALF_NATIVE if plan.chat else MOSTLY_NATIVE

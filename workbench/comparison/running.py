@@ -163,7 +163,7 @@ class Compare:
         close = CloseUp() if self.config.compare.full else None
         ledger, told = self._dataset.new_pass(), time.monotonic()
         shards = enumerate(self._dataset.shards(self._others))
-        is_light = not (close or self._for_chat) and all(
+        is_light = not (close or self._for_chat or self._dataset.source.is_scattered) and all(
             self._tokenizers[n].releases_gil for n in wanted
         )
         threads = MOSTLY_NATIVE if is_light else IN_PYTHON

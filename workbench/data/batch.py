@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from workbench.data.blocks import BadRow, Block, Rows
+from workbench.data.blocks import BadRow, Block, Opening, Rows, opening_at
 from workbench.data.conversations import Conversation
 from workbench.data.fields import FILE, MISSING, Row
 from workbench.tokens import Ints
@@ -41,6 +41,7 @@ class Receipt:
     kept_before_bad: int
     repairs: Counter[str]
     notices: list[str]
+    files: list[Opening]
 
 
 @dataclass
@@ -85,15 +86,17 @@ class Batch:
         )
 
     def records(self, with_file: bool) -> list[Record]:
-        constants = {k: v for k, v in self._block.constants.items() if with_file or k != FILE}
+        whence = {k: self.values(k) for k in self._block.constants if with_file or k != FILE}
+        constants = [{k: values[n] for k, values in whence.items()} for n in range(len(self))]
         conversations: list[Any] = [*self.conversations] or [None] * len(self)
         return [
-            Record(number, texts, unprepared, _without(row, texts) | constants, conversation)
-            for number, texts, unprepared, row, conversation in zip(
+            Record(number, texts, unprepared, _without(row, texts) | own, conversation)
+            for number, texts, unprepared, row, own, conversation in zip(
                 self.numbers.tolist(),
                 pa.table(self.texts).to_pylist(),
                 pa.table(self._unprepared).to_pylist(),
                 self._rows.dicts(self._positions.tolist()),
+                constants,
                 conversations,
                 strict=True,
             )
@@ -101,6 +104,8 @@ class Batch:
 
 
 def field_values(block: Block, rows: Rows, path: str) -> list[Any]:
+    if path == FILE and rows.files:
+        return [opening_at(rows.files, place).name for place in rows.places]
     return [block.constants[path]] * len(rows) if path in block.constants else rows.values(path)
 
 

@@ -4,6 +4,7 @@ A block is read only when asked, and pickles, so any worker can read it. How a s
 blocks depends on the source alone.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +28,18 @@ class BadRow(NamedTuple):
     reason: str
 
 
+class Opening(NamedTuple):
+    """Where a file starts, in a block of several."""
+
+    before: int  # the places of the files before it
+    name: str
+    unit: str
+
+
+def opening_at(files: Sequence[Opening], place: int) -> Opening:
+    return files[bisect_left(files, (place,)) - 1]
+
+
 @dataclass
 class Rows:
     table: "list[Row] | pa.RecordBatch"
@@ -35,6 +48,7 @@ class Rows:
     bad: list[BadRow] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
+    files: list[Opening] = field(default_factory=list)  # where it has several
 
     @classmethod
     def of_arrow(cls, batch: pa.RecordBatch) -> "Rows":

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from workbench.data.batch import Receipt
+from workbench.data.blocks import Opening, opening_at
 from workbench.errors import WorkbenchError
 from workbench.progress import Progress, counted
 
@@ -29,10 +30,10 @@ class Ledger:
     def add(self, receipt: Receipt) -> int:
         """The number of the block's first record. Raises at a bad row, unless those are skipped."""
         before = 0 if receipt.opens_file else self._places
-        faults = [
-            f"{receipt.origin}, {receipt.unit} {before + place} {reason}."
-            for place, reason in receipt.bad[:MAX_LISTED]
-        ]
+        files, faults = receipt.files or [Opening(-before, receipt.origin, receipt.unit)], []
+        for place, reason in receipt.bad[:MAX_LISTED]:
+            file = opening_at(files, place)
+            faults.append(f"{file.name}, {file.unit} {place - file.before} {reason}.")
         if faults and not self.skip_bad_rows:
             raise WorkbenchError(f"{faults[0]} {SKIP_ADVICE}")
         self.first_skipped += faults[: MAX_LISTED - len(self.first_skipped)]

@@ -139,6 +139,7 @@ class Shard:
             kept_before_bad=int(before_bad),
             repairs=+rows.repairs,
             notices=rows.notices,
+            files=rows.files,
         )
         numbers = (np.cumsum(good) - 1)[positions]
         talks = [talks[position] for position in positions.tolist()] if talks else []

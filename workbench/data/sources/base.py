@@ -21,6 +21,11 @@ class Source(ABC):
     def blocks(self, columns: frozenset[str] | None) -> Iterator[Block]:
         """The rows in order. A columnar format may leave out what is not in `columns`."""
 
+    @property
+    def is_scattered(self) -> bool:
+        """Over so many files that opening them, which holds the GIL, is much of the work."""
+        return len(self.files) > 10_000
+
     def later_openings(self) -> Iterator[Iterator[Block]]:
         """The blocks of some parts after the first, which may have other fields."""
         return iter(())

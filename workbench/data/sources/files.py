@@ -1,11 +1,10 @@
 """A file, a folder, a glob or one of the samples."""
 
 import glob
-import importlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
-from itertools import accumulate, islice
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from workbench.confinement import allowed
@@ -15,7 +14,8 @@ from workbench.data.options import DataOptions
 from workbench.data.readers import FORMATS
 from workbench.data.readers.file import File
 from workbench.data.sources.base import Source
-from workbench.data.sources.file_names import load_with, partitions_of, splits_of
+from workbench.data.sources.file_blocks import Member, blocks_of, runs_of
+from workbench.data.sources.file_names import partitions_of, splits_of
 from workbench.data.sources.folders import data_among, files_among, files_below, require_one_kind
 from workbench.errors import NoSourceError, WorkbenchError, did_you_mean, library_faults
 from workbench.paths import as_text
@@ -76,48 +76,35 @@ class Files(Source):
             self.notices.append(f"Not read as data: {', '.join(left_out[:5])}{more}.")
         return files
 
-    def blocks(self, columns: frozenset[str] | None) -> Iterator[Block]:
+    @cached_property
+    def _members(self) -> dict[str, Member]:
         with library_faults(f"{self.options.source} can't be read"):
-            sizes = [path.stat().st_size for path in self.files.values()]
-        total = max(1, sum(sizes))
-        for (name, path), size, end in zip(
-            self.files.items(), sizes, accumulate(sizes), strict=True
-        ):
-            constants = {FILE: name} | ({SPLIT: self._split_of[name]} if self._split_of else {})
-            file = File(path, name, self.options, columns)
-            for number, block in enumerate(self._read(file)):
-                share = (end - size * (1 - (block.share or 0))) / total
+            return {
+                name: Member(
+                    File(path, name, self.options),
+                    path.stat().st_size,
+                    self._split_of.get(name),
+                    self._partitions.get(name, {}),
+                )
+                for name, path in self.files.items()
+            }
+
+    def blocks(self, columns: frozenset[str] | None) -> Iterator[Block]:
+        done, total = 0, max(1, sum(member.size for member in self._members.values()))
+        for run in runs_of(self._members.values()):
+            first, size = run[0], sum(member.size for member in run)
+            constants = {FILE: first.file.name} | ({SPLIT: first.split} if first.split else {})
+            for number, block in enumerate(blocks_of(run, columns)):
+                share = (done + size * (block.share or 0)) / total
                 yield replace(block, share=share, constants=constants, opens_file=not number)
+            done += size
 
     def later_openings(self) -> Iterator[Iterator[Block]]:
         """The first file of each split comes first: often only train has labels."""
         first, *others = self.files
         one_of_each = {self._split_of.get(name): name for name in reversed(self.files)}
         names = dict.fromkeys([first, *one_of_each.values(), *others[-1:], *others])
-        for name in islice(names, 1, _FILES_TO_JUDGE_BY):
-            yield self._read(File(self.files[name], name, self.options))
+        return (self._members[name].blocks() for name in islice(names, 1, _FILES_TO_JUDGE_BY))
 
     def has_rows(self, name: str) -> bool:
-        return any(
-            len(block.load()) for block in self._read(File(self.files[name], name, self.options))
-        )
-
-    def _read(self, file: File) -> Iterator[Block]:
-        if file.format is None:
-            raise WorkbenchError(
-                f"The name {file.name} does not tell its format. "
-                f"Give one with --read-as: {', '.join(FORMATS)}."
-            )
-        fields = self._partitions.get(file.name)
-        with library_faults(f"{file.name} can't be read"):
-            try:
-                reader = importlib.import_module(f"workbench.data.readers.{file.format.reader}")
-                for block in reader.read(file):
-                    yield (
-                        replace(block, load=partial(load_with, fields, block)) if fields else block
-                    )
-            except UnicodeError as fault:
-                raise WorkbenchError(
-                    f"{file.name} is not in {self.options.encoding} ({fault}). "
-                    "Give its encoding with --encoding."
-                ) from fault
+        return any(len(block.load()) for block in self._members[name].blocks())
