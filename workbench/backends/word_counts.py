@@ -13,7 +13,7 @@ from workbench.data.columns import text_bytes
 from workbench.tokens.spans import Mask, bounds_of
 
 _COUNTS = pa.schema({"word": pa.large_string(), "count": pa.int64(), "first": pa.int64()})
-_MOST_UNSUMMED = 1 << 21  # rows; or as many as there are distinct words
+_MOST_UNSUMMED = 1 << 20  # rows; or as many as there are distinct words
 _ROWS_A_PART = 1 << 16
 
 
@@ -40,7 +40,9 @@ class WordCounts:
     @property
     def table(self) -> pa.Table:
         if len(self._tables) > 1:
-            self._tables = [_in_parts(_summed, pa.concat_tables(self._tables))]
+            # In two steps, so that the pieces are let go before the sums take room.
+            self._tables = [pa.concat_tables(self._tables).combine_chunks()]
+            self._tables = [_in_parts(_summed, self._tables[0])]
         return self._tables[0]
 
     def ranked(self, min_count: int, *, ties_as_seen: bool = False) -> pa.Array:
