@@ -135,3 +135,10 @@ def test_both_ways_to_start_the_app_have_the_same_safe_settings():
         "127.0.0.1",
         False,
     )
+
+
+def test_a_config_with_no_source_does_not_export_the_sample(cli, tmp_path):
+    (config := tmp_path / "c.toml").write_text('[[tokenizers]]\nspec = "bytes"\n')
+    job = ["--config", config, "-o", tmp_path / "out"]
+    assert "names no data" in cli("export", *job, status=2).err
+    assert "40 of 40" in cli("export", "sample:posts", *job).out

@@ -59,13 +59,16 @@ class Config(Options):
         return self
 
     @classmethod
-    def load(cls, path: str | Path) -> "Config":
+    def load(cls, path: str | Path, *, needs_source: bool = False) -> "Config":
         """Read a config file. The paths in it are relative to that file."""
         path = allowed(path)
         path = allowed(path / CONFIG_FILE) if path.is_dir() else path
         with library_faults(f"The config {path} can't be read"):
             text = path.read_text(encoding="utf-8-sig")
-        return cls.from_toml(text, str(path)).relative_to(path.parent)
+        config = cls.from_toml(text, str(path))
+        if needs_source and "source" not in config.data.model_fields_set:
+            raise UsageError(f"{path} names no data. Give DATA, or a source under [data].")
+        return config.relative_to(path.parent)
 
     def relative_to(self, folder: Path) -> "Config":
         return self.with_paths(lambda inner: absolute(str(folder / os.path.expanduser(inner))))

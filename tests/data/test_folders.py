@@ -41,6 +41,7 @@ def splits(path, **options):
         {"split=train/0": "train", "split=calibration/0": "calibration"},
         {"topic=training/0": None, "topic=sport/0": None},
         {"split=train/test-1": "train", "split=dev/0": "dev"},
+        {"train_val-0": None, "train_val-1": None},
         {"train-0": None, "train-1": None},
         dict.fromkeys(["blood_test", *"abcdefghij"]),
     ],
@@ -54,12 +55,13 @@ def test_each_files_split(folder, expected):
     [
         ["train", "extra"],
         ["corpus", "corpus_test"],
+        ["dev_train", "dev_test"],
         ["train", "val", "train_val"],
         ["test-00-of-02", *"abcdefghijk"],
     ],
 )
 def test_files_that_may_be_held_out_are_never_mixed_in(folder, names):
-    with pytest.raises(WorkbenchError, match=r"tells (no split|train and val)"):
+    with pytest.raises(WorkbenchError, match=r"tells (no split|\w+ and \w+)"):
         splits(folder(*names))
     assert splits(folder(), split="all") == dict.fromkeys(names)
 

@@ -34,7 +34,7 @@ def config_of(
 ) -> Config:
     if needs_data and not (call.source or call.config):
         raise UsageError("Give DATA, such as news.jsonl or sample:news, or --config FILE.")
-    config = load_config(call.config)
+    config = _load_config(call.config, needs_source=needs_data and not call.source)
     data = given(call, DataOptions)
     options |= {"train_on": call.train_on} if getattr(call, "train_on", None) else {}
     if call.replace and len(dict(call.replace)) < len(call.replace):
@@ -55,10 +55,10 @@ def config_of(
     return config
 
 
-def load_config(path: str | None) -> Config:
+def _load_config(path: str | None, needs_source: bool) -> Config:
     if path == "-":
         return Config.from_toml(sys.stdin.buffer.read().decode(), "The config")
-    return Config.load(path) if path else Config()
+    return Config.load(path, needs_source=needs_source) if path else Config()
 
 
 def _with_options(entries: tuple[TokenizerConfig, ...], call: Namespace) -> list[TokenizerConfig]:

@@ -29,20 +29,20 @@ class Splits(NamedTuple):
 
 
 def splits_of(names: list[str], options: DataOptions) -> Splits:
-    told = {name: _splits_in(name) for name in names}
-    splits = {name: min(own) for name, own in told.items() if len(own) == 1}
-    kinds, unclear = set(splits.values()), [name for name in names if name not in splits]
+    told = {name: own for name in names if (own := _splits_in(name))}
+    kinds = set[str]().union(*told.values())
+    unclear = [name for name in names if len(told.get(name, ())) != 1]
     if not unclear and (len(kinds) > 1 or options.split in kinds):
-        return Splits(splits, notices=_subsets(names))
-    if not (unclear and splits) or options.split == "all":
+        return Splits({name: min(own) for name, own in told.items()}, notices=_subsets(names))
+    if options.split == "all" or all(told.get(name, set()) == kinds for name in names):
         return Splits({}, None if unclear else min(kinds))
-    if any(map(_outright, splits)) or kinds > {"train"} or 10 * len(splits) > len(names):
+    if any(map(_outright, told)) or kinds > {"train"} or 10 * len(told) > len(names):
         raise WorkbenchError(
             f"{options.source} has files for {', '.join(sorted(kinds))}, but the name {unclear[0]} "
-            f"tells {' and '.join(sorted(told[unclear[0]])) or 'no split'}. Rename it, leave it "
-            "out with a glob, or read all the files as one split with --split all."
+            f"tells {' and '.join(sorted(told.get(unclear[0], ['no split'])))}. Rename it, leave "
+            "it out with a glob, or read all the files as one split with --split all."
         )
-    return Splits({}, notices=(f"All files are read as one split, also {next(iter(splits))}.",))
+    return Splits({}, notices=(f"All files are read as one split, also {next(iter(told))}.",))
 
 
 def _splits_in(name: str) -> set[str]:
