@@ -150,8 +150,11 @@ class Tab:
         box.click()
         box.fill(text)
         options = self.page.get_by_role("option")
+        takes_several = box.evaluate("box => !!box.closest('[data-testid=stMultiSelect]')")
         options.filter(has_text=re.compile(f"^(Add: )?{re.escape(text)}$")).first.click()
-        self.page.keyboard.press("Escape")
+        # A list of several choices stays open. In a single box, Escape would take the choice back.
+        if takes_several:
+            self.settle().page.keyboard.press("Escape")
         return self.settle()
 
     def upload(self, name, *paths):
