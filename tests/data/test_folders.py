@@ -1,6 +1,7 @@
 """Folders as datasets really come: splits, partitions, links and leftovers."""
 
 import gzip
+import os
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from tests.support import write_jsonl
 from workbench.data import DataOptions, Dataset
 from workbench.data.sources.file_blocks import Member
 from workbench.errors import WorkbenchError
+from workbench.ui.stamps import stamp_of
 
 
 @pytest.fixture
@@ -190,3 +192,13 @@ def test_small_files_that_share_a_block_read_as_they_do_alone(tmp_path, monkeypa
     monkeypatch.setattr(Member, "is_small", False)
     assert (*together, 5) == read()
     assert (count, len(together[0]), "f.jsonl, line 1 has no" in together[1][-1]) == (1, 8, True)
+
+
+def test_the_apps_stamp_shows_an_edit_and_a_new_file_past_those_it_lists(folder):
+    data = folder(*(f"a/{n}" for n in range(250)), "b/0")
+    os.utime(data / "b", (0, 0))
+    before = stamp_of(str(data))
+    added = stamp_of(str(folder("b/1")))
+    for path in (data / "a").iterdir():
+        path.write_text("edited")
+    assert len({before, added, stamp_of(str(data))}) == 3

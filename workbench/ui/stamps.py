@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -32,7 +33,16 @@ def config_stamp(config: Config) -> list[Stamp]:
 def stamp_of(name: str) -> Stamp:
     path, stamps = Path(os.path.expanduser(name)), []
     with suppress(OSError, ValueError, WorkbenchError):
-        inside = files_below(path) if path.is_dir() else map(Path, glob.iglob(str(path)))  # noqa: PTH207
-        for file in [path] if path.is_file() else islice(inside, _MOST_FILES):
+        for file in _witnesses(path):
             stamps.append((file.name, file.stat().st_size, file.stat().st_mtime_ns))
     return tuple(sorted(stamps))
+
+
+def _witnesses(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        yield from islice(path.iterdir(), _MOST_FILES)  # a folder's own time shows a new file in it
+        yield from islice(files_below(path), _MOST_FILES)
+    else:
+        yield from islice(map(Path, glob.iglob(str(path))), _MOST_FILES)  # noqa: PTH207
