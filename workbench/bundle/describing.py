@@ -21,6 +21,7 @@ from workbench.bundle.manifest import (
 from workbench.bundle.plan import Plan
 from workbench.bundle.readme import readme
 from workbench.config import Config
+from workbench.data.sources.base import Source
 from workbench.errors import WorkbenchError
 from workbench.formats import Format
 from workbench.paths import CONFIG_FILE, TOKENIZER_FOLDER, relative_if_inside
@@ -38,8 +39,8 @@ class Inputs:
     """The source's files, hashed in the background while they are encoded."""
 
     def __init__(self, plan: Plan, target: Path) -> None:
-        self._files, self._has_rows = plan.dataset.source.files, plan.dataset.source.has_rows
-        resolved = (path.resolve() for path in self._files.values() if target.exists())
+        self._files = plan.dataset.source.files
+        resolved = map(Path.resolve, self._files.values()) if target.exists() else ()
         if inside := [path for path in resolved if path.is_relative_to(target)]:
             raise WorkbenchError(
                 f"The input {inside[0]} is inside the output. Name another folder."
@@ -69,17 +70,18 @@ class Inputs:
             )
         return hashes
 
-    def twins(self) -> tuple[str, str] | None:
-        """The first two files that have the same records."""
-        first: dict[str, str] = {}
-        for name, digest in self.hashes().items():
-            if first.setdefault(digest, name) != name and self._has_rows(name):
-                return first[digest], name
-        return None
-
     def close(self) -> None:
         self._stop.set()
         self._thread.shutdown()
+
+
+def twins_among(hashes: dict[str, str], source: Source) -> tuple[str, str] | None:
+    """The first two files that have the same records."""
+    first: dict[str, str] = {}
+    for name, digest in hashes.items():
+        if first.setdefault(digest, name) != name and source.has_rows(name):
+            return first[digest], name
+    return None
 
 
 def write_descriptions(
@@ -89,11 +91,11 @@ def write_descriptions(
     assembly: Assembly,
     writers: list[Format],
     sizes: dict[str, Size],
-    inputs: Inputs,
+    input_hashes: dict[str, str],
     earlier: Manifest | None,
     review: dict[str, Any] | None,
 ) -> None:
-    runs = [*(earlier.inputs if earlier else []), _this_run(plan, assembly, inputs, earlier)]
+    runs = [*(earlier.inputs if earlier else []), _this_run(plan, assembly, input_hashes, earlier)]
     if review and review["data"] != runs[-1].files:
         raise WorkbenchError("The data is no longer the data that was reviewed.")
     entry = entry.with_paths(lambda path: relative_if_inside(path, folder))
@@ -133,7 +135,9 @@ def write_descriptions(
     manifest.but(files=dict(sorted(hashes.items()))).save(folder)
 
 
-def _this_run(plan: Plan, assembly: Assembly, inputs: Inputs, earlier: Manifest | None) -> Input:
+def _this_run(
+    plan: Plan, assembly: Assembly, input_hashes: dict[str, str], earlier: Manifest | None
+) -> Input:
     dataset, ledger, losses = plan.dataset, plan.dataset.ledger, assembly.losses
     source_records: int | None = ledger.records
     if ledger.kept == dataset.options.limit:
@@ -142,7 +146,7 @@ def _this_run(plan: Plan, assembly: Assembly, inputs: Inputs, earlier: Manifest 
     settled = {"fields": plan.fields, "prepare": prepare, "keep": list(plan.kept)}
     return Input(
         data={"source": dataset.options.source, **dataset.options.but(**settled).chosen()},
-        files=inputs.hashes(),
+        files=input_hashes,
         first_record=sum(run.records_read for run in earlier.inputs) if earlier else 0,
         source_records=source_records,
         records_read=ledger.records,

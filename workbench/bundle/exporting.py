@@ -12,7 +12,7 @@ from workbench.backends import WordTokenizer
 from workbench.backends.accelerator import EngineError
 from workbench.bundle import appending
 from workbench.bundle.assembly import Assembly
-from workbench.bundle.describing import Inputs, write_descriptions
+from workbench.bundle.describing import Inputs, twins_among, write_descriptions
 from workbench.bundle.encoder import InputChangedError
 from workbench.bundle.encoding import encode_all, encoder_for
 from workbench.bundle.forecast import forecast
@@ -182,12 +182,13 @@ class Export:
             advice = "Raise its share." if TRAIN in sizes else "Only train is drawn from."
             self.on_notice(f"No record was drawn for {split}. {advice}")
         self.on_progress(Progress("Hashing"))
-        if twins := inputs.twins():
+        hashes = inputs.hashes()
+        if twins := twins_among(hashes, plan.dataset.source):
             self.on_notice(
                 f"{' and '.join(twins)} are identical, so the data has their records twice."
             )
         write_descriptions(
-            staging.draft, plan, entry, assembly, writers, sizes, inputs, earlier, self.review
+            staging.draft, plan, entry, assembly, writers, sizes, hashes, earlier, self.review
         )
 
     def _write(

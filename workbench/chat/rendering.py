@@ -72,17 +72,20 @@ class Renderer:
 
     def _with_fitting_arguments(self, messages: list[Row], tools: Any) -> list[Row]:
         """As objects, if that is asked for or the template fails on them as JSON text."""
-        if not quoted_arguments(messages):
-            return messages
+        if quoted_arguments(messages) and (
+            self.parses_arguments or self._fails_on(messages, tools)
+        ):
+            return list(map(with_parsed_arguments, messages))
+        return messages
+
+    def _fails_on(self, messages: list[Row], tools: Any) -> bool:
         try:
-            if not self.parses_arguments:
-                self.template.render(messages, tools)
-                return messages
+            self.template.render(messages, tools)
         except RunawayError:
             raise
         except WorkbenchError:
-            pass
-        return list(map(with_parsed_arguments, messages))
+            return True
+        return False
 
     def _shows_tool_calls(self, messages: list[Row], tools: Any, text: str) -> bool:
         bare = [{k: v for k, v in message.items() if k != "tool_calls"} for message in messages]

@@ -102,7 +102,7 @@ def count_tokens(
     )
     tally.labels = labels
     tally.findings["empty_records"] = Finding.of(
-        (tokens == 0).astype(np.int64), batch.numbers, +causes
+        (tokens == 0).astype(np.int64), batch.numbers, causes
     )
     tally.counts["tokens by group"] = Counts.of(slices, batch.numbers % GROUPS, tokens)
     every_length = np.concatenate([row.lengths + markers.lacking_in(row).sum(1) for row in rows])
@@ -158,7 +158,7 @@ def _control_ids(
                 frame.suffix
             ).count(piece)
             counts, causes[piece] = counts + own, causes[piece] + int(own.sum())
-    return Finding.of(counts, sliced.batch.numbers, +causes)
+    return Finding.of(counts, sliced.batch.numbers, causes)
 
 
 def _words(tokenizer: WordTokenizer, sliced: Sliced) -> tuple[Tally, list[Ids]]:

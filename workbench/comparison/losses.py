@@ -91,7 +91,7 @@ def _missing(
         return found.by_character(), found, None
     both = [texts, cut.pieces]
     if tokenizer.options.lower:
-        both = [pa.array(map(_fold, column.to_pylist()), pa.large_string()) for column in both]
+        both = [pa.array(map(lowered, column.to_pylist()), pa.large_string()) for column in both]
     in_text, in_pieces = map(Characters, both)
     counts = in_text.histogram()
     spelled = in_pieces.histogram(np.bincount(cut.indices, minlength=len(cut.pieces)))
@@ -118,7 +118,7 @@ def vocabulary_losses(
         uses = np.bincount(cut.indices, minlength=len(weights)) * lacking
         for position in np.argsort(-uses, kind="stable")[:20].tolist():
             causes[cut.pieces[position].as_py()] += int(uses[position])
-    finding = Finding.of(counts, numbers, +causes)
+    finding = Finding.of(counts, numbers, causes)
     return Losses(unknown=finding) if unknown_id else Losses(lost=finding)
 
 
@@ -146,7 +146,7 @@ class _Fates:
 _fates: WeakKeyDictionary[Tokenizer, _Fates] = WeakKeyDictionary()
 
 
-def _fold(text: str) -> str:
+def lowered(text: str) -> str:
     return text.lower().replace("ς", "σ")  # which sigma it becomes depends on where a word is cut
 
 

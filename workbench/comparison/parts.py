@@ -9,7 +9,7 @@ from workbench.backends.failures import first_failure
 from workbench.backends.loading import Portable
 from workbench.chat import Chat
 from workbench.comparison.closeup import CloseUp, look_closely
-from workbench.comparison.counting import Sliced, count_corpus, count_tokens, markers_of
+from workbench.comparison.counting import Sliced, count_corpus, count_tokens
 from workbench.comparison.sample import TextSample
 from workbench.comparison.tally import Tally
 from workbench.config import Config
@@ -17,6 +17,7 @@ from workbench.data import Batch
 from workbench.data.batch import Receipt
 from workbench.data.selection import Shard
 from workbench.errors import WorkbenchError
+from workbench.markers import Markers
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Counting:
     """Called with a shard, here or in a worker."""
 
     tokenizers: list[Portable]
+    markers: list[Markers]
     for_chat: dict[int, Portable]
     wanted: list[int]
     frames: list[Frame]
@@ -59,8 +61,7 @@ class Counting:
                 else None
             )
             try:
-                markers = markers_of(tokenizer, self.config)
-                part.own[number] = count_tokens(tokenizer, sliced, markers, chat)
+                part.own[number] = count_tokens(tokenizer, sliced, self.markers[number], chat)
             except WorkbenchError:
                 part.failure = first_failure(tokenizer, batch, self.frames)
                 if part.failure:

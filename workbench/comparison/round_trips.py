@@ -3,6 +3,7 @@
 import unicodedata
 
 from workbench.backends import Tokenizer, WordTokenizer
+from workbench.comparison.losses import lowered
 from workbench.tokens import WHITESPACE, Encoding, Kind, kind_of
 
 REAL_LOSS = "real loss"
@@ -21,7 +22,7 @@ def round_trip_cause(tokenizer: Tokenizer, encoding: Encoding) -> str | None:
     pair = [text.translate(_NO_WHITESPACE) for text in (encoding.text, decoded)]
     if pair[0] == pair[1]:
         return "whitespace"
-    if len({text.lower().replace("ς", "σ") for text in pair}) == 1:
+    if len(set(map(lowered, pair))) == 1:
         return "case"
     pair = [_folded(text) for text in pair]
     if pair[0] == pair[1]:

@@ -128,6 +128,7 @@ class Compare:
                 Portable(*pair, with_vocabulary=True)
                 for pair in zip(self._entries, self._tokenizers, strict=True)
             ],
+            [markers_of(tokenizer, self.config) for tokenizer in self._tokenizers],
             self._for_chat,
             wanted,
             self._frames,

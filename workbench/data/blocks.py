@@ -65,6 +65,7 @@ class Rows:
 
     def values(self, path: str) -> list[Any]:
         if isinstance(self.table, list):
+            # The usual case is spelled out, since a call for each row is slow.
             return [row[path] if path in row else value_at(row, path) for row in self.table]
         if path in self.table.column_names:
             values: list[Any] = self.table[path].to_pylist()

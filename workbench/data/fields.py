@@ -114,6 +114,13 @@ def as_stored_json(value: Any) -> bytes:
     return strict
 
 
+def from_stored_json(text: str | bytes) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:  # NaN or Infinity
+        return json.loads(text)
+
+
 def _has_float(value: Any, such_that: Callable[[float], bool]) -> bool:
     if isinstance(value, dict | list):
         parts = value.values() if isinstance(value, dict) else value

@@ -1,10 +1,10 @@
 """Columns for formats that hold only numbers, text and lists of numbers: the rest is JSON text."""
 
-import json
 from typing import Any
 
 import pyarrow as pa
 
+from workbench.data.fields import from_stored_json
 from workbench.formats.base import as_json_text
 
 
@@ -19,5 +19,5 @@ def as_cells(column: pa.Array, as_json: bool) -> list[Any]:
 
 def from_cells(cells: "list[Any] | tuple[Any, ...]", kind: pa.DataType, as_json: bool) -> pa.Array:
     if as_json:
-        return pa.array(list(map(json.loads, cells)), kind)
+        return pa.array(list(map(from_stored_json, cells)), kind)
     return pa.array(cells).cast(kind)

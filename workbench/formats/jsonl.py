@@ -1,12 +1,11 @@
 """JSON Lines: a line for each row."""
 
-import json
 from collections.abc import Iterator
 from typing import BinaryIO
 
 import pyarrow as pa
 
-from workbench.data.fields import as_stored_json
+from workbench.data.fields import as_stored_json, from_stored_json
 from workbench.formats.base import Format, rows_of
 
 
@@ -24,7 +23,9 @@ class Jsonl(Format):
     def batches(self) -> Iterator[pa.RecordBatch]:
         with (self.folder / f"{self.split}.jsonl").open("rb") as file:
             while lines := file.readlines(1 << 22):
-                yield pa.RecordBatch.from_pylist(list(map(json.loads, lines)), self.layout.schema)
+                yield pa.RecordBatch.from_pylist(
+                    list(map(from_stored_json, lines)), self.layout.schema
+                )
 
     def loading_code(self) -> str:
         return f"""import json

@@ -1,6 +1,5 @@
 """One SQLite file that holds it all: a table for each split, the vocabulary and the config."""
 
-import json
 import os
 import re
 import sqlite3
@@ -17,6 +16,7 @@ import orjson
 import pyarrow as pa
 
 from workbench.data.columns import as_lists, from_lists
+from workbench.data.fields import from_stored_json
 from workbench.formats import sqlite_blocks
 from workbench.formats.base import INPUT_IDS, NUMBERS, RECORD, Format, Row, rows_of
 from workbench.formats.cells import as_cells, from_cells, is_plain
@@ -150,7 +150,7 @@ class Sqlite(Format):
                 return lambda blob: np.frombuffer(blob, stored_as).astype(np.int64)
             if kind == pa.bool_():
                 return lambda cell: cell if cell is None else bool(cell)
-            return (lambda cell: cell) if is_plain(kind) else json.loads
+            return (lambda cell: cell) if is_plain(kind) else from_stored_json
 
         return {name: decoder(name, kind) for name, kind in self._in_table.items()}
 

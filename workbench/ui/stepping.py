@@ -139,7 +139,7 @@ def _extent(overview: Overview) -> str:
     if overview.passing is None:
         return ""
     if overview.records in (None, overview.passing):
-        return f"{counted(overview.passing, 'record')}"
+        return counted(overview.passing, "record")
     return f"{overview.passing:,} of {counted(overview.records, 'record')}"
 
 

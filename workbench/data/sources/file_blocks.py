@@ -41,18 +41,18 @@ class Member(NamedTuple):
             )
         with library_faults(f"{file.name} can't be read"):
             try:
-                for block in importlib.import_module(f"workbench.data.readers.{kind.reader}").read(
-                    file
-                ):
-                    load = (
-                        partial(load_with, self.partition, block) if self.partition else block.load
-                    )
-                    yield replace(block, load=load)
+                reader = importlib.import_module(f"workbench.data.readers.{kind.reader}")
+                yield from map(self._with_partition, reader.read(file))
             except UnicodeError as fault:
                 raise WorkbenchError(
                     f"{file.name} is not in {file.options.encoding} ({fault}). "
                     "Give its encoding with --encoding."
                 ) from fault
+
+    def _with_partition(self, block: Block) -> Block:
+        if not self.partition:
+            return block
+        return replace(block, load=partial(load_with, self.partition, block))
 
 
 def runs_of(members: Iterable[Member]) -> Iterator[list[Member]]:
