@@ -81,8 +81,14 @@ def hub_file(spec, name):
 def reference(spec):
     """The tokenizers library on the model's own file, with special-token strings as text."""
     from tokenizers import Tokenizer
+    from tokenizers.models import Unigram
 
     tokenizer = Tokenizer.from_file(str(hub_file(spec, "tokenizer.json")))
+    if isinstance(tokenizer.model, Unigram):  # its pieces for special tokens would match text
+        file = json.loads(hub_file(spec, "tokenizer.json").read_bytes())
+        special = {token["content"] for token in file["added_tokens"] if token["special"]}
+        pieces = [("" if p in special else p, score) for p, score in file["model"]["vocab"]]
+        tokenizer.model = Unigram(pieces, file["model"]["unk_id"], byte_fallback=False)
     tokenizer.no_truncation()
     tokenizer.no_padding()
     tokenizer.encode_special_tokens = True

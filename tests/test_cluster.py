@@ -73,3 +73,13 @@ def test_a_scheduler_that_goes_away(source, tmp_path):
         job.on_progress = lambda _: own.close()
         with pytest.raises(WorkbenchError, match="was lost"):
             job.run()
+
+
+def test_a_cluster_whose_workers_have_all_died(source, tmp_path, monkeypatch):
+    monkeypatch.setattr("workbench.execution.SECONDS_WITHOUT_WORKERS", 1)
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **ON_LOOPBACK) as own:
+        job = Export(workbench.Config.of(source, ["bytes"]), tmp_path / "out")
+        job.workers = Workers(scheduler=own.scheduler_address)
+        job.on_progress = lambda _: own.scale(0)
+        with pytest.raises(WorkbenchError, match="has had no worker for 1 s"):
+            job.run()

@@ -114,7 +114,7 @@ def test_a_config_finds_its_files_from_wherever_it_is_used(cli, tmp_path, monkey
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("version = 2", "newer workbench"),
+        ("version = 3", "newer workbench"),
         ("[data]\nfeilds = []", "Did you mean fields"),
         ("[data.prepare.text]\nprefx = 'a'", "Did you mean prefix"),
         ("[export]\nformat = 'csv'", "is not one of"),

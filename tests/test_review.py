@@ -89,7 +89,7 @@ def test_a_changed_tokenizer_or_config(review):
     assert [note["stale"] for note in shown(review)["notes"]] == [True, False]
     assert "ours has changed" in review("export", "-o", "out", status=1).err
     frozen = Path("reviews/r/workbench.toml")
-    frozen.write_text(frozen.read_text() + '\n[export]\nadd = "eos"\n')
+    frozen.write_text(frozen.read_text().replace("[export]", '[export]\nadd = "eos"'))
     assert "was edited" in review("export", "-o", "out", status=1).err
 
 

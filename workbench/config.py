@@ -10,18 +10,19 @@ from typing import Any, Literal, Self
 import tomli_w
 from pydantic import Field, model_validator
 
+from workbench import stored_defaults
 from workbench.backends import TokenizerConfig
-from workbench.backends.training_texts import Splitting
 from workbench.confinement import allowed
 from workbench.data import DataOptions, Preparation
 from workbench.data.options import EVERY_FIELD
 from workbench.data.sources import is_path
+from workbench.data.splits import Splitting
 from workbench.errors import UsageError, WorkbenchError, did_you_mean, library_faults
 from workbench.formats import ExportOptions
 from workbench.options import Options
 from workbench.paths import CONFIG_FILE, absolute, relative_if_inside
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_TOKENIZERS = 16
 
 
@@ -43,7 +44,8 @@ class CompareOptions(Options):
 
 
 class Config(Options):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    """Version 1 has the same options. It was written before some of the rules were corrected."""
     data: DataOptions = DataOptions()
     tokenizers: tuple[TokenizerConfig, ...] = ()
     compare: CompareOptions = CompareOptions()
@@ -59,22 +61,17 @@ class Config(Options):
         return self
 
     @classmethod
-    def load(cls, path: str | Path, *, needs_source: bool = False) -> "Config":
+    def load(cls, path: str | Path) -> "Config":
         """Read a config file. The paths in it are relative to that file."""
         path = allowed(path)
         path = allowed(path / CONFIG_FILE) if path.is_dir() else path
         with library_faults(f"The config {path} can't be read"):
             text = path.read_text(encoding="utf-8-sig")
-        config = cls.from_toml(text, str(path))
-        if needs_source and "source" not in config.data.model_fields_set:
-            raise UsageError(f"{path} names no data. Give DATA, or a source under [data].")
-        return config.relative_to(path.parent)
-
-    def relative_to(self, folder: Path) -> "Config":
-        return self.with_paths(lambda inner: absolute(str(folder / os.path.expanduser(inner))))
+        return cls.from_toml(text, str(path), path.parent)
 
     @classmethod
-    def from_toml(cls, text: str, where: str) -> "Config":
+    def from_toml(cls, text: str, where: str, folder: Path | None = None) -> "Config":
+        """`folder` is the one that its paths start from, where that is not the current one."""
         with library_faults(f"{where} is not valid TOML"):
             values = tomllib.loads(text)
         if isinstance(version := values.get("version"), int) and version > FORMAT_VERSION:
@@ -82,33 +79,41 @@ class Config(Options):
                 f"{where} is a config of version {version}, from a newer workbench. "
                 "Upgrade to use it."
             )
-        return cls.parse(values, where)
+        tables = {
+            "data": stored_defaults.filled_data(values.get("data", {})),
+            "compare": stored_defaults.filled(values.get("compare", {}), stored_defaults.COMPARE),
+            "export": stored_defaults.filled(values.get("export", {}), stored_defaults.EXPORT),
+        }
+        config = cls.parse({"version": 1, **values, **tables}, where)
+        if folder:
+            config = config.with_paths(
+                lambda path: absolute(str(folder / os.path.expanduser(path)))
+            )
+        return config.but(tokenizers=[entry.as_stored() for entry in config.tokenizers])
 
-    def as_dict(self) -> dict[str, Any]:
-        chosen = self.chosen()
-        data = {"source": self.data.source, **chosen.pop("data", {})}
-        return {"version": FORMAT_VERSION, "data": data, **chosen}
-
-    def to_toml(self) -> str:
-        return tomli_w.dumps(self.as_dict())
+    def to_toml(self, move_path: Callable[[str], str] = str) -> str:
+        """With every option written out, and `move_path` applied to each path."""
+        whole = self.but(tokenizers=[entry.written_out() for entry in self.tokenizers])
+        return tomli_w.dumps(whole.with_paths(move_path).in_full())
 
     def save(self, path: str | Path) -> None:
         """Write it so that its paths lead to the same files from where it is saved."""
         folder = Path(path).resolve().parent
-        moved = self.with_paths(lambda inner: relative_if_inside(inner, folder))
+        text = self.to_toml(lambda inner: relative_if_inside(inner, folder))
         draft = folder / f".{Path(path).name}.{os.getpid()}"
         with library_faults(f"{path} can't be written"):
-            draft.write_bytes(moved.to_toml().encode())
+            draft.write_bytes(text.encode())
             draft.replace(path)
 
     def with_paths(self, move: Callable[[str], str]) -> "Config":
-        source = move(self.data.source) if is_path(self.data.source) else self.data.source
+        source = self.data.source
+        source = move(source) if source and is_path(source) else source
         tokenizers = [tokenizer.with_paths(move) for tokenizer in self.tokenizers]
         return self.but(data=self.data.but(source=source), tokenizers=tokenizers)
 
     @property
     def splitting(self) -> Splitting:
-        return Splitting(self.export.split_by, sum(self.export.splits.values()), self.export.seed)
+        return Splitting(self.export.split_by, self.export.splits, self.export.seed)
 
     def require_tokenizers(self) -> None:
         if not self.tokenizers:

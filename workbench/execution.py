@@ -1,10 +1,11 @@
 """Map a function over shards and give the results in order: here, or on a Dask cluster."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -15,7 +16,9 @@ from workbench.lean import run_lean
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Submit = Callable[..., "Future[Any]"]
+# How to submit a call, how to wait for its result, and how many calls run at once.
+Executor = tuple[Callable[..., "Future[Any]"], Callable[[Any], Any], int]
+SECONDS_WITHOUT_WORKERS = 30  # time for a cluster to restart the ones that died
 # Up to how many workers threads beat processes, by how much of the work holds the GIL.
 MOSTLY_NATIVE, HALF_NATIVE, IN_PYTHON = 4, 2, 0
 
@@ -43,21 +46,21 @@ class Workers:
             yield from map(function, chain(first, remaining))
             return
         pending: deque[Future[Result]] = deque()
-        with self._executor(threads_up_to) as (submit, width):
+        with self._executor(threads_up_to) as (submit, result_of, width):
             try:
                 for item in chain(first, remaining):
                     pending.append(submit(function, item))
                     if len(pending) > width + width // 2 + ahead:
-                        yield pending.popleft().result()
+                        yield result_of(pending.popleft())
                 while pending:
-                    yield pending.popleft().result()
+                    yield result_of(pending.popleft())
             except BrokenExecutor as broken:
                 raise WorkbenchError(
                     "A worker process died, most likely for want of memory. Try fewer --workers."
                 ) from broken
 
     @contextmanager
-    def _executor(self, threads_up_to: int) -> Iterator[tuple[Submit, int]]:
+    def _executor(self, threads_up_to: int) -> Iterator[Executor]:
         if self.scheduler:
             with _on_cluster(self.scheduler) as cluster:
                 yield cluster
@@ -65,7 +68,7 @@ class Workers:
         if (count := self.count or os.cpu_count() or 1) <= threads_up_to:
             threads = ThreadPoolExecutor(count)
             try:
-                yield threads.submit, count
+                yield threads.submit, Future.result, count
             finally:
                 threads.shutdown(cancel_futures=True)
             return
@@ -77,7 +80,7 @@ class Workers:
             count, env=one_thread, initializer=_follow, initargs=(os.getpid(),)
         )
         try:
-            yield processes.submit, count
+            yield processes.submit, Future.result, count
         finally:
             processes.shutdown(kill_workers=True)
 
@@ -101,8 +104,26 @@ def _follow(parent: int) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
+def _result_while_workers_live(client: Any, future: Any) -> Any:
+    """Dask itself waits for new workers without end."""
+    last_seen = time.monotonic()
+    while True:
+        with suppress(TimeoutError):
+            future.exception(timeout=1)
+        if future.done():
+            return future.result()
+        with library_faults("The scheduler was lost"):
+            if client.nthreads():
+                last_seen = time.monotonic()
+        if time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
+            raise WorkbenchError(
+                f"The cluster at {client.scheduler.address} has had no worker for "
+                f"{SECONDS_WITHOUT_WORKERS} s. Start its workers, and run the same command again."
+            )
+
+
 @contextmanager
-def _on_cluster(address: str) -> Iterator[tuple[Submit, int]]:
+def _on_cluster(address: str) -> Iterator[Executor]:
     distributed = import_extra("distributed", "cluster", "--scheduler")
     with library_faults(f"No Dask scheduler with workers answers at {address}"):
         client = distributed.Client(address, timeout=10, set_as_default=False)
@@ -110,7 +131,12 @@ def _on_cluster(address: str) -> Iterator[tuple[Submit, int]]:
     with client:
         try:
             # Not its executor, whose futures wait for ever once the scheduler is gone.
-            yield partial(client.submit, pure=False), 2 * sum(client.nthreads().values())
+            submit = partial(client.submit, pure=False)
+            yield (
+                submit,
+                partial(_result_while_workers_live, client),
+                2 * sum(client.nthreads().values()),
+            )
         except (CancelledError, distributed.client.ClosedClientError):
             raise WorkbenchError(f"The scheduler at {address} was lost. Run it again.") from None
         except distributed.KilledWorker as killed:

@@ -1,17 +1,20 @@
 """Which special tokens an export puts around each record."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from workbench.backends import Ids, Tokenizer, WordTokenizer
+from workbench.backends import Frame, Ids, Tokenizer, TokenizerConfig, WordTokenizer
 from workbench.errors import QuestionError
 from workbench.formats import ExportOptions, format_named
 from workbench.tokens.spans import Ints, Mask, bounds_of
 
 UNNAMED = -2  # no token has it
+_OPENING = re.compile(r"(?i)\W*(s|go|cls|[bs]o[st]|\w*(start|begin)\w*)\W*")
+_CLOSING = re.compile(r"(?i)</s>|\W*(sep|stop|eo[dmst](_id)?|(\w+_)?end\w*)\W*")
 
 
 class Markers(NamedTuple):
@@ -30,6 +33,36 @@ class Markers(NamedTuple):
             is_the_opening = (rows.lengths == 1) & ~lacking[:, : len(before)].all(1)
             lacking[:, -1] = (last != after[0]) | is_the_opening
         return lacking
+
+
+def with_markers(entry: TokenizerConfig, options: ExportOptions) -> TokenizerConfig:
+    """A word tokenizer gets its opening and closing tokens by having them reserved."""
+    entry = entry.unbundled()
+    markers = [token for token in (options.bos_token, options.eos_token) if token]
+    if markers and issubclass(entry.backend, WordTokenizer) and "vocabulary" not in entry.options:
+        reserved = [*entry.options.get("reserved_tokens", ()), *markers]
+        return entry.but(reserved_tokens=list(dict.fromkeys(reserved)))
+    return entry
+
+
+def own_markers(tokenizer: Tokenizer, frame: Frame) -> Markers:
+    """The ids that open or close a record where it starts or ends with one, as <end> does.
+
+    Others, such as [UNK], [MASK] or a reserved <url>, are content wherever they stand.
+    """
+    specials, pieces = tokenizer.specials, {n: tokenizer.piece(n) for n in tokenizer.marker_ids}
+
+    def side(roles: tuple[int | None, ...], affix: str, names: re.Pattern[str]) -> tuple[int, ...]:
+        return tuple(
+            token_id
+            for token_id, piece in pieces.items()
+            if token_id in roles or piece.lower() in affix.lower() or names.fullmatch(piece)
+        )
+
+    return Markers(
+        side((specials.bos, *specials.before), frame.prefix, _OPENING),
+        side((specials.eos, *specials.after), frame.suffix, _CLOSING),
+    )
 
 
 def edge_ids(rows: Ids) -> tuple[Ints, Ints]:

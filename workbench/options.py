@@ -44,5 +44,9 @@ class Options(BaseModel):
         """The values that differ from the defaults, as plain data."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
 
+    def in_full(self) -> dict[str, Any]:
+        """Every value that is set, defaults included, as plain data for a stored file."""
+        return self.model_dump(mode="json", exclude_none=True)
+
     def but(self, **changes: Any) -> Self:
         return self.parse({**self.model_dump(), **changes}, "The config")

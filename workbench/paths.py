@@ -8,6 +8,7 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 
 CONFIG_FILE, MANIFEST_FILE, TOKENIZER_FOLDER = "workbench.toml", "manifest.json", "tokenizer"
+README_FILE = "README.md"
 
 
 def is_bundle(folder: Path) -> bool:

@@ -208,7 +208,25 @@ def test_a_runaway_regex_is_stopped():
 
 def test_a_panic_becomes_a_message(r50k_file):
     with pytest.raises(WorkbenchError, match="failed on this text"):
-        load_tokenizer(r50k_file).encode(" " * 1_000_000 + "a")
+        load_tokenizer(r50k_file, pattern=r"a+(?!b)|.").encode("a" * 2_000_000)
+
+
+@pytest.mark.parametrize("pattern", ["r50k_base", "cl100k_base", "o200k_base"])
+def test_tiktoken_on_long_runs_of_whitespace(r50k_file, pattern, cli, tmp_path):
+    tokenizer = load_tokenizer(r50k_file, pattern=pattern, accelerate=False)
+    text = "It's 12345 🦉\n" + " " * 100_000 + "and\n" + "\n" * 100_001 + "end "
+    assert tokenizer.encode(text).ids.tolist() == tokenizer._encoding.encode_ordinary(text)
+    (tmp_path / "run.txt").write_text(" " * 1_000_000 + "a")
+    cli(
+        "export",
+        tmp_path / "run.txt",
+        "-t",
+        r50k_file,
+        f"--set=pattern={pattern}",
+        "-o",
+        tmp_path / "out",
+    )
+    assert "Panic" not in cli("verify", tmp_path / "out", "--full").err
 
 
 def test_spacy_on_runs_of_punctuation():

@@ -7,6 +7,7 @@ from tests.backends.rules import check_doors_agree
 from tests.support import GPT2, read_jsonl, sample, sample_texts, write_jsonl
 from workbench.backends.training_texts import TrainingTexts
 from workbench.data import Dataset
+from workbench.data.splits import Splitter
 from workbench.errors import WorkbenchError
 from workbench.progress import quietly
 
@@ -79,9 +80,9 @@ def test_nothing_that_is_held_out_or_no_data_is_trained_on(tmp_path):
         split_by="part",
         splits={"dev": 0.2},
     )
-    texts = TrainingTexts(
-        Dataset(config.data), config.splitting, 0.1, 0, tmp_path / "held", quietly
-    )
+    dataset = Dataset(config.data)
+    splitter = Splitter(config.splitting, dataset)
+    texts = TrainingTexts(dataset, splitter, 0.1, 0, tmp_path / "held", quietly)
     trained, held = set(chain(*texts)), {row["text"] for row in read_jsonl(tmp_path / "held")}
     assert held and not trained & held
     bundle = workbench.export(config, "bytes", tmp_path / "out")

@@ -169,6 +169,25 @@ def test_a_kill_between_the_two_renames_loses_no_bundle(tmp_path):
     assert files(out) == old
 
 
+@pytest.mark.parametrize("folder", ["deleted", "shards"])
+def test_a_kill_while_the_old_bundle_or_the_shards_are_deleted(folder, tmp_path):
+    out = workbench.export("sample:posts", "bytes", tmp_path / "out").path
+    dying = f"""import os, shutil, sys, workbench
+remove = shutil.rmtree
+def dying(path, **settings):
+    if path.name == "deleted" and path.exists() and {folder == "deleted"}:
+        os._exit(9)
+    if path.name == ".out.partial" and (path / "export.json").exists():
+        remove(path / "shards")
+        os._exit(9)
+    remove(path, **settings)
+shutil.rmtree = dying
+workbench.export("sample:code", "bytes", sys.argv[1], overwrite=True)"""
+    assert subprocess.run([sys.executable, "-c", dying, out], check=False).returncode == 9
+    assert len(workbench.export("sample:code", "bytes", out, overwrite=True)) == 16
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
 def test_verify_finds_damage_drift_and_wrong_ids(cli, tmp_path, monkeypatch):
     from workbench.backends.patterns import Whitespace
     from workbench.bundle.manifest import sha256_of
@@ -196,7 +215,7 @@ def test_a_bundle_from_a_later_release_or_with_a_path_outside_is_refused(tmp_pat
     out = workbench.export("sample:posts", "bytes", tmp_path / "out").path
     manifest = json.loads((out / "manifest.json").read_bytes())
     for change, message in [
-        ({"version": 2}, "newer workbench"),
+        ({"version": 3}, "newer workbench"),
         ({"files": {"../x": ""}}, "outside"),
     ]:
         (out / "manifest.json").write_text(json.dumps(manifest | change))

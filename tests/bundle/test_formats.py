@@ -168,6 +168,7 @@ def test_every_column_of_every_type_comes_back(way, tmp_path, small_blocks):
 @pytest.mark.parametrize("way", [way for way in WAYS if way != "bin"])
 def test_nan_and_infinity_come_back(way, tmp_path):
     values = [float("-inf"), 0.5, None, float("nan")]
+    values.insert(0, 0.0 if "sqlite" in way else -0.0)
     rows = [{"text": "a", "one": v, "list": [0.5, float("nan")], "tree": {"é": v}} for v in values]
     source = write_jsonl(tmp_path / "in.jsonl", rows)
     bundle = export(source, way, "bytes", keep=["one", "list", "tree"])
@@ -175,6 +176,14 @@ def test_nan_and_infinity_come_back(way, tmp_path):
     if "sqlite" in way:
         rows[-1]["one"] = None  # it has no NaN among its numbers
     assert json.dumps(found) == json.dumps([[r["one"], r["list"], r["tree"]] for r in rows])
+    assert workbench.verify(bundle.path, full=True).problems == []
+
+
+@pytest.mark.parametrize("way", ["sqlite", "sqlite-zstd"])
+def test_verify_knows_how_sqlite_stores_nan_and_negative_zero(way, tmp_path):
+    rows = [{"text": "a", "label": value} for value in (float("nan"), -0.0, 1.5)]
+    bundle = export(write_jsonl(tmp_path / "in.jsonl", rows), way, "bytes")
+    assert [row["label"] for row in bundle] == [None, 0, 1.5]
     assert workbench.verify(bundle.path, full=True).problems == []
 
 
@@ -207,7 +216,7 @@ def test_transformers_loads_the_tokenizer(source):
 
     bundle = export(source, "parquet", {"spec": BERT, "added_tokens": ["goat"]})
     tokenizer = AutoTokenizer.from_pretrained(bundle.path / "tokenizer")
-    assert tokenizer(TEXTS)["input_ids"] == ids_of(bundle)
+    assert tokenizer(TEXTS, split_special_tokens=True)["input_ids"] == ids_of(bundle)
 
 
 RESERVED = {"reserved_tokens": ["<start>", "<end>"]}
@@ -221,6 +230,7 @@ PREPARED = {
     [
         (BERT, {"prepare": {"*": {"lower": True, "fold_whitespace": True}}}, False),
         (GPT2, {"add": "bos-eos"}, False),
+        (T5, {}, False),
         (GPT2, {"prepare": {"*": {"prefix": "<|endoftext|>"}}}, True),
         ("mistral_model", {"add": "bos-eos"}, False),
         ("r50k_file", {"add": "eos"}, False),

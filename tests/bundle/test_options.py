@@ -1,3 +1,5 @@
+import gzip
+import re
 from datetime import date
 
 import numpy as np
@@ -329,9 +331,123 @@ def test_a_query_takes_values_of_any_fitting_type(tmp_path, kind):
             bundle.query(label=wrong)
 
 
-def test_a_label_that_the_first_rows_lack_is_carried(tmp_path):
-    source = write_jsonl(tmp_path / "a.jsonl", [{"text": "a"}] * 900 + [{"text": "b", "label": 1}])
-    assert workbench.export(source, "bytes", tmp_path / "out")[-1]["label"] == 1
+@pytest.mark.parametrize("tokenizer", ["bytes", "whitespace"])
+@pytest.mark.parametrize("options", [{}, {"format": "sqlite"}, {"keep": "label"}, {"workers": 2}])
+def test_a_label_that_the_first_blocks_lack_is_carried(export, tokenizer, options):
+    bundle = export(["a"] * 900 + [{"text": "b", "label": 1}] + ["c"] * 900, tokenizer, **options)
+    assert [row["label"] for row in bundle] == [None] * 900 + [1] + [None] * 900
+    assert workbench.verify(bundle.path, full=True).problems == []
+
+
+def test_any_late_field_can_be_kept_and_one_that_no_record_has_is_refused(export):
+    rows = [{"text": "a", "label": 0}] * 900 + [{"text": "b", "labels": [1], "meta": {"id": 7}}]
+    assert export(rows, "bytes")[-1]["labels"] == [1]
+    assert export(rows, "bytes", "nested", keep="meta.id")[-1]["meta.id"] == 7
+    with pytest.raises(WorkbenchError, match='no field "lable"'):
+        export(rows, "bytes", "none", keep="lable")
+
+
+def test_rendered_chat_far_into_the_data_is_asked_about(export):
+    with pytest.raises(WorkbenchError, match="--special-strings"):
+        export(["plain"] * 2000 + ["<|im_start|>user\nhi<|im_end|>"] * 200, SMOLLM)
+
+
+@pytest.mark.parametrize(
+    ("overflow", "expected"),
+    [
+        ("split", [[100, 2028, 2048, 2093], [2176, 2274, 2416, 100]]),
+        ("truncate", [[100, 2028, 2048, 2093]]),
+    ],
+)
+def test_an_unknown_token_at_either_end_is_content(export, overflow, expected):
+    text = "🦉 one two three four five six 🦉"
+    assert ids_of(export([text], BERT, add="none", max_length=4, overflow=overflow)) == expected
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "text", "expected"),
+    [
+        ({"spec": BERT, "parse_special": True}, "[MASK] a b [MASK]", ["[MASK] a b", "[MASK]"]),
+        (
+            {"spec": BERT, "parse_special": True},
+            "[CLS] a b [SEP]",
+            ["[CLS] a [SEP]", "[CLS] b [SEP]"],
+        ),
+        ({"spec": "words", "reserved_tokens": ["<url>"]}, "<url> a<url>", ["<url> a", "<url>"]),
+        (
+            {"spec": "whitespace", "reserved_tokens": ["<start>", "<end>"]},
+            "<start> a b <end>",
+            ["<start> a <end>", "<start> b <end>"],
+        ),
+    ],
+)
+def test_only_an_opening_or_closing_token_is_repeated(export, tokenizer, text, expected):
+    bundle = export([text], tokenizer, add="none", max_length=3, overflow="split")
+    assert [bundle.decode(row["input_ids"]) for row in bundle] == expected
+
+
+@pytest.mark.parametrize("spec", [GPT2, BERT, T5, "tfds", "bytes"])
+def test_each_row_of_a_split_record_has_its_own_text(export, spec):
+    texts = [*sample("unicode"), *sample("posts"), ""]
+    bundle = export(texts, spec, max_length=7, overflow="split", text=True)
+    joined = [""] * len(texts)
+    for row in bundle:
+        joined[row["record"]] += row["text"]
+    assert joined == texts
+    assert workbench.verify(bundle.path, full=True).problems == []
+
+
+def test_the_offsets_of_a_split_record_point_into_the_rows_own_text(export):
+    texts = sample("unicode")
+    bundle = export(texts, GPT2, max_length=5, overflow="split", stride=2, text=True, offsets=True)
+    for row in bundle:
+        part = row["text"].encode()
+        assert texts[row["record"]].encode()[row["text_start"] :].startswith(part)
+        spelled = [part[start:end] for start, end in zip(row["starts"], row["ends"], strict=True)]
+        assert spelled == list(map(bundle.tokenizer.surface, row["input_ids"].tolist()))
+
+
+def test_a_bundle_holds_no_text_that_its_rows_lack(tmp_path):
+    (source := tmp_path / "in.csv").write_text(
+        "secret-title\n\nid,text\n1,tea tea secret@example.org\n2,secret,cell\n"
+    )
+    odd = write_jsonl(tmp_path / "in.jsonl", [{"text": "tea 秘"}, {"text": {"secret": 1}}])
+    chat = [[{"role": role, "content": "a"}] for role in ("assistant", "secret")]
+    talks = write_jsonl(tmp_path / "chat.jsonl", [{"messages": turns} for turns in chat])
+    for name, data, tokenizer, options in [
+        ("words", source, {"spec": "whitespace", "min_count": 2}, {}),
+        ("pieces", odd, T5, {}),
+        ("chat", talks, SMOLLM, {"chat": True}),
+    ]:
+        out = tmp_path / name
+        bundle = workbench.export(data, tokenizer, out, skip_bad_rows=True, **options)
+        assert len(bundle.manifest.inputs[0].skipped_rows) == 1
+        described = [path for path in out.iterdir() if path.suffix in (".json", ".md", ".toml")]
+        for path in [*described, *out.glob("tokenizer/vocabulary.json")]:
+            assert not re.search("secret|秘", path.read_text(encoding="utf-8")), path
+
+
+def test_a_config_that_names_no_data_exports_none(tmp_path):
+    (tmp_path / "a.toml").write_text('[[tokenizers]]\nspec = "bytes"\n')
+    for config in (workbench.Config(), workbench.Config.load(tmp_path / "a.toml")):
+        with pytest.raises(WorkbenchError, match="names no data"):
+            workbench.export(config, "bytes", tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.json", "a.csv"])
+def test_a_limit_reads_no_further_than_it_needs(name, cli, tmp_path):
+    content = {
+        "a.jsonl.gz": gzip.compress(b'{"text": "tea"}\n' * 400_000)[:-200],
+        "a.json": b"[" + b'{"text": "tea"},' * 50 + b"broken",
+        "a.csv": b"id,text\n" + b"1,tea\n" * 900_000 + b'2,"open',
+    }[name]
+    (tmp_path / name).write_bytes(content)
+    result = cli("export", tmp_path / name, "-t", "bytes", "--limit", 5, "-o", tmp_path / "out")
+    assert "Exported 5 of the first 5 records" in result.out
+    assert bool(workbench.open_bundle(tmp_path / "out").manifest.inputs[0].files) == (
+        name != "a.csv"
+    )
+    cli("verify", tmp_path / "out", "--full")
 
 
 def test_a_bundle_inside_the_data_folder_is_not_data(tmp_path):
@@ -373,7 +489,7 @@ def test_an_append_carries_the_fields_that_the_store_does(cli, tmp_path):
     plain = write_jsonl(tmp_path / "plain.jsonl", [{"text": "a"}])
     labelled = write_jsonl(tmp_path / "labelled.jsonl", [{"text": "b", "label": 1}])
     for store, first, second, status, said in [
-        ("one", plain, labelled, 0, "does not carry label"),
+        ("one", plain, labelled, 1, "no column for it. To append them without it, use --keep ''"),
         ("two", labelled, plain, 1, 'carries "label", which'),
     ]:
         cli("export", first, "-t", "bytes", "--format", "sqlite", "-o", tmp_path / store)
@@ -381,6 +497,8 @@ def test_an_append_carries_the_fields_that_the_store_does(cli, tmp_path):
             "export", second, "-t", "bytes", "--append", "-o", tmp_path / store, status=status
         )
         assert said in again.err
+    cli("export", labelled, "-t", "bytes", "--append", "--keep", "", "-o", tmp_path / "one")
+    assert len(workbench.open_bundle(tmp_path / "one")) == 2
 
 
 @pytest.mark.parametrize("kind", ["parquet", "sqlite"])

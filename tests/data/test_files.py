@@ -332,3 +332,75 @@ def test_a_lone_word_above_one_column_may_be_a_record(tmp_path):
     for header in ("Abstracts", "reviewText", "col_1"):
         path.write_text(f"{header}\nnot bad at all\nI liked it\n")
         assert len(texts(path)) == 2
+
+
+CODE = ["int x = 1;", "int y = 2;", "x++; y--;", "return x;"]
+PROSE = ["Hello, you", "So, then", "Well, yes"]
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [("a.csv", CODE), ("a.tsv", CODE), ("a.tsv", PROSE), ("a.csv", ["a | b", "ls | wc", "x | y"])],
+)
+@pytest.mark.parametrize("header", ["text", "code", None])
+def test_one_column_keeps_what_looks_like_a_separator(name, lines, header, tmp_path):
+    (tmp_path / name).write_text("\n".join(filter(None, [header, *lines])))
+    assert texts(tmp_path / name, header=bool(header)) == lines
+
+
+def test_a_separator_that_may_be_text_is_asked_about(tmp_path):
+    (path := tmp_path / "a.csv").write_text("a=1;b=2\nc=3;d=4\n")
+    with pytest.raises(WorkbenchError, match="--separator ';'"):
+        texts(path, header=False)
+    assert texts(path, header=False, separator=",") == ["a=1;b=2", "c=3;d=4"]
+    path.write_text("text\nWell\nHello,\n")
+    with pytest.raises(WorkbenchError, match="line 3 has 2 cells"):
+        texts(path)
+
+
+@pytest.mark.parametrize(
+    "lines", [["token", "the", "cat", "name", "dog"], ["a,b", "c,d", "name,title", "e,f"]]
+)
+def test_records_above_a_word_like_a_header_are_no_title(lines, tmp_path):
+    (path := tmp_path / "a.csv").write_text("\n".join(lines))
+    with pytest.raises(WorkbenchError, match="may be a title, a header or records"):
+        texts(path)
+    assert len(texts(path, header=True)) == len(lines) - 1
+    assert len(texts(path, header=False)) == len(lines)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_array_in_a_document_is_not_its_records(indent, tmp_path):
+    document = {"title": "Tea", "content": "It is hot.", "tags": ["drink", "warm"]}
+    (path := tmp_path / "a.json").write_text(json.dumps(document, indent=indent))
+    assert texts(path) == ["It is hot."]
+    for unclear in (
+        document | {"tags": [{"text": "a comment"}]},
+        {"title": "Tea", "summary": "It is hot.", "tags": ["drink"]},
+    ):
+        path.write_text(json.dumps(unclear, indent=indent))
+        with pytest.raises(WorkbenchError, match=r"--table.*--read-as jsonl"):
+            texts(path)
+        assert texts(path, read_as="jsonl") == ["It is hot."]
+        assert len(texts(path, table="tags")) == 1
+
+
+@pytest.mark.parametrize(("name", "top"), [("a.txt", ""), ("a.csv", "text\n")])
+def test_blank_lines_are_counted_and_can_be_kept(name, top, cli, tmp_path):
+    (path := tmp_path / name).write_text(f"{top}Good morning.\n\nThe train is late.\n")
+    result = cli("export", path, "-t", "bytes", "-o", tmp_path / "out")
+    assert "Exported 2 of 2 records; blank lines skipped: 1." in result.out
+    assert "--keep-blank-lines" in result.err
+    assert texts(path, keep_blank_lines=True) == ["Good morning.", "", "The train is late."]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.jsonl.gz", "a.csv"])
+def test_a_line_over_the_limit_is_named(name, tmp_path, small_blocks, monkeypatch):
+    monkeypatch.setattr("workbench.data.readers.file.MAX_RECORD_BYTES", 100_000)
+    lines = ['"text"'] * 1000 + ['"' + "a" * 900_000 + '"', '"last"']
+    with pa.output_stream(path := tmp_path / name) as file:
+        file.write("\r\n".join(lines).encode())
+    with pytest.raises(WorkbenchError, match="line 1001 is over 64 MiB"):
+        texts(path, header=False)
+    if name != "a.csv":
+        assert len(texts(path, skip_bad_rows=True)) == 1001

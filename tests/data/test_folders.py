@@ -36,7 +36,21 @@ def splits(path, **options):
         {"training": "train", "validation": "validation", "testing": "test"},
         {"training-shuffled/news-1": "train", "heldout-shuffled/news.heldout-1": "heldout"},
         {"train": "train", "eval": "eval"},
-        {"train/a": "train", "train/dev": "dev", "test/a": "test"},
+        {"train/train-0": "train", "test/train-0": "test"},
+        {"train/dev": "train", "test/dev": "test"},
+        {"train/train/a": "train", "train/car/a": "train", "test/train/a": "test"},
+        {"wiki_train/train-0": "train", "wiki_test/train-0": "test"},
+        {"train_data/train/a": "train", "test_data/train/a": "test", "test_data/car/a": "test"},
+        {"train": "train", "test/train-0": "test"},
+        {"blood_test/train": "train", "blood_test/test": "test", "scans/train": "train"},
+        {"wikiTrain": "train", "wikiTest": "test"},
+        {"WIKITrain": "train", "wikiDEV": "dev"},
+        {"wikitrain": "train", "wikivalid": "valid"},
+        {"contest": None, "constraint": None},
+        {f"data/{s}-00000-of-00001": s for s in ("train_sft", "train_gen", "test_sft")},
+        {f"data/{s}-00000-of-00001-1a2b": s for s in ("wiki", "books")},
+        {"wiki-00000-of-00001": None, "books-00000-of-00001": None},
+        {"train/train-00000-of-00001": "train", "test/train-00000-of-00001": "test"},
         {"eval/train": "train", "eval/test": "test"},
         {"train_eval": "train", "test_eval": "test"},
         {"trainset": "train", "testData": "test"},
@@ -45,7 +59,7 @@ def splits(path, **options):
         {"split=train/test-1": "train", "split=dev/0": "dev"},
         {"train_val-0": None, "train_val-1": None},
         {"train-0": None, "train-1": None},
-        dict.fromkeys(["blood_test", *"abcdefghij"]),
+        dict.fromkeys(["night_train", *"abcdefghij"]),
     ],
 )
 def test_each_files_split(folder, expected):
@@ -60,12 +74,60 @@ def test_each_files_split(folder, expected):
         ["dev_train", "dev_test"],
         ["train", "val", "train_val"],
         ["test-00-of-02", *"abcdefghijk"],
+        ["corpus_test", *"abcdefghijk"],
+        ["wiki_test/train-0", "train"],
+        ["train/a", "car/a"],
     ],
 )
 def test_files_that_may_be_held_out_are_never_mixed_in(folder, names):
     with pytest.raises(WorkbenchError, match=r"tells (no split|\w+ and \w+)"):
         splits(folder(*names))
     assert splits(folder(), split="all") == dict.fromkeys(names)
+
+
+def test_a_held_out_name_in_the_train_folder_is_asked_about(folder):
+    with pytest.raises(WorkbenchError, match="go by the folders with --split test,train"):
+        splits(folder("train/a", "train/dev", "test/a"))
+    assert splits(folder(), split="test,train")["train/dev"] == "train"
+
+
+def test_a_word_in_the_title_of_a_document_is_no_split(tmp_path):
+    for name in ["blood_test", *"abcdefghij"]:
+        (tmp_path / f"{name}.txt").write_text(name)
+    assert set(splits(tmp_path, unit="file").values()) == {None}
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_the_splits_are_those_that_datasets_finds(folder, tmp_path, is_saved):
+    import datasets
+
+    names = ("train_sft", "train_gen", "test_sft", "test_gen")
+    data = folder(*(f"data/{name}-00000-of-00001" for name in names))
+    theirs = datasets.load_dataset(str(data), cache_dir=tmp_path / "cache")
+    if is_saved:
+        theirs.save_to_disk(data := tmp_path / "saved")
+    assert splits(data) == {row["text"]: name for name, rows in theirs.items() for row in rows}
+    bundle = workbench.export(data, "whitespace", tmp_path / "out")
+    assert bundle.splits == ["train_gen", "train_sft", "test_gen", "test_sft"]
+    assert [word[5:10] for word in bundle.tokenizer.vocabulary.ids] == ["train"] * 2
+    assert len(workbench.export(data, "bytes", tmp_path / "one", split="train_sft")) == 1
+
+
+@pytest.mark.parametrize("name", ["b.jsonl.7z", "b.jsonl.1", "b.jsonl.2.gz"])
+def test_a_file_that_is_named_like_data_is_not_passed_over(folder, name):
+    (folder("a") / name).write_text("?")
+    with pytest.raises(WorkbenchError, match=f"{name}, which looks like data"):
+        splits(folder())
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "shift_jis"])
+def test_an_encoding_never_garbles_a_utf8_file_beside_the_others(tmp_path, encoding):
+    (tmp_path / "a.txt").write_bytes("½°\n".encode(encoding, "ignore"))
+    (tmp_path / "b.txt").write_bytes("tea\n".encode(encoding))
+    assert len(splits(tmp_path, encoding=encoding)) == 2
+    (tmp_path / "c.txt").write_bytes(b"tea\n" * 50_000 + "thé!\n".encode())
+    with pytest.raises(WorkbenchError, match=r"c\.txt is UTF-8, and reading it as"):
+        splits(tmp_path, encoding=encoding)
 
 
 def test_labels_that_the_first_file_lacks(folder, cli, tmp_path):

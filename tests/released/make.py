@@ -1,7 +1,7 @@
 """Fill the current folder with what the installed release stores.
 
-tests/released/0.1.0 was made by this script at commit be274ea, in the folder /workspace. Those files
-are never made again or edited. All the text is model-written.
+tests/released/0.1.0 was made by this script at commit be274ea, in the folder /workspace. Those
+files are never made again or edited. All the text is model-written.
 """
 
 import gzip
@@ -50,9 +50,11 @@ export data/posts.jsonl -t spacy:xx -o bundles/docbin --format docbin
 export data/posts.jsonl -t whitespace -o bundles/store --format sqlite
 export data/more.jsonl.gz -t whitespace -o bundles/store --append
 export data/posts.jsonl -t tokenizers/bpe -o bundles/compressed --format sqlite --compress
-export data/broken.jsonl -t whitespace --min-count 2 --skip-bad-rows -o bundles/quoting --format sqlite
+export data/broken.jsonl -t whitespace --min-count 2 --skip-bad-rows \
+  -o bundles/quoting --format sqlite
 export --config workbench.toml -o bundles/set-aside --format sqlite
-export data/odd.jsonl -t tokenizers/wordpiece --max-length 4 --overflow split -o bundles/unknown-ends
+export data/odd.jsonl -t tokenizers/wordpiece --max-length 4 --overflow split \
+  -o bundles/unknown-ends
 export data/odd.jsonl -t tokenizers/unigram -o bundles/special-pieces
 export data/posts.jsonl -t bytes --max-length 20 --overflow split --text -o bundles/whole-text
 export data/nested -t whitespace -o bundles/nested

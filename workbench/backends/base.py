@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workbench import stored_defaults
 from workbench.data import Preparation
 from workbench.errors import WorkbenchError, library_faults
 from workbench.options import Options
@@ -70,6 +71,7 @@ class Tokenizer(ABC):
     options_model: ClassVar[type[Options]] = Options
     libraries: ClassVar[tuple[str, ...]] = ()  # the distributions that decide its ids
     releases_gil: ClassVar[bool] = False  # and can be shared by threads
+    family = ""  # the stored name of its family, which loading sets
 
     def __init__(self, argument: str, options: Any) -> None:
         """`argument` is what follows the colon in the SPEC, or the path."""
@@ -146,24 +148,37 @@ class Tokenizer(ABC):
         return []
 
     def definition(self) -> bytes:
-        """All that decides its ids, but for its class and `settings`."""
+        """All that decides its ids, but for its family and `settings`."""
         return self._argument.encode()
 
     def settings(self) -> dict[str, Any]:
-        """The options that decide its ids and are no part of `definition`."""
-        return dict(self.options.chosen())
+        """The options that decide its ids and are no part of `definition`.
+
+        Those at their stored default are left out, so that a new option changes no fingerprint.
+        """
+        defaults = stored_defaults.of_tokenizer(self.family)
+        return {
+            name: value
+            for name, value in self.options.model_dump(mode="json").items()
+            if name not in defaults or value != defaults[name]
+        }
 
     @cached_property
     def fingerprint(self) -> str:
         """The same for the same tokenizer, whatever its name and wherever its files lie."""
-        settings = json.dumps(self.settings(), sort_keys=True).encode()
-        family = type(self).__name__.removesuffix("Hub").encode()
-        return hashlib.sha256(family + settings + self.definition()).hexdigest()
+        return self.hash_of(self.family, self.settings())
+
+    def hash_of(self, family: str, settings: dict[str, Any]) -> str:
+        written = json.dumps(settings, sort_keys=True)
+        return hashlib.sha256((family + written).encode() + self.definition()).hexdigest()
+
+    def with_vocabulary(self, fingerprint: str) -> str:
+        """A fitted vocabulary is no part of `fingerprint`, since an append may grow it."""
+        return fingerprint
 
     @property
     def whole_fingerprint(self) -> str:
-        """With a fitted vocabulary too, which may grow while `fingerprint` stays."""
-        return self.fingerprint
+        return self.with_vocabulary(self.fingerprint)
 
     def serving_code(self, frame: Frame) -> str | None:
         """Python that defines `content_ids(text)` from the saved files in `folder`, without us."""

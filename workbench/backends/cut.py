@@ -33,3 +33,15 @@ class Cut(NamedTuple):
 def distinct(words: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
     cut = Cut.of(words, np.array([len(words)]))
     return cut.pieces.to_pylist(), cut.indices
+
+
+def by_record(cuts: list[Cut]) -> Cut:
+    """Several fields as one, so that the order first seen does not depend on where batches end."""
+    if len(cuts) == 1:
+        return cuts[0]
+    firsts = bounds_of(np.array([len(cut.pieces) for cut in cuts]))
+    index = np.concatenate([cut.indices + first for cut, first in zip(cuts, firsts, strict=False)])
+    rows = np.concatenate([np.repeat(np.arange(len(cut.lengths)), cut.lengths) for cut in cuts])
+    pieces = pa.concat_arrays([cut.pieces for cut in cuts])
+    lengths = np.sum([cut.lengths for cut in cuts], axis=0)
+    return Cut(pieces, index[np.argsort(rows, kind="stable")].astype(np.int32), lengths)

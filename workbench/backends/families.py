@@ -11,6 +11,7 @@ from pathlib import Path
 from workbench.backends.base import Tokenizer
 from workbench.confinement import allowed, allowed_folder
 from workbench.errors import WorkbenchError, did_you_mean, library_faults
+from workbench.stored_defaults import PLUG_IN
 
 PLUGIN_GROUP = "workbench.tokenizers"
 
@@ -18,6 +19,7 @@ PLUGIN_GROUP = "workbench.tokenizers"
 @dataclass(frozen=True)
 class Family:
     usage: str  # "name", "name:ARGUMENT", or the files that it reads
+    stored_name: str  # fingerprints hold it, so it never changes
     where: str
     about: str
 
@@ -30,28 +32,37 @@ class Family:
 
 
 NAMED = [
-    Family("whitespace", ".patterns:Whitespace", "runs between whitespace"),
-    Family("regex:PATTERN", ".patterns:Regex", "each match is a token"),
-    Family("bytes", ".units:Bytes", "UTF-8 bytes"),
-    Family("chars", ".units:Chars", "code points"),
-    Family("graphemes", ".patterns:Graphemes", "characters as a reader sees them"),
-    Family("words", ".patterns:Words", "Unicode word boundaries"),
-    Family("script", ".script:Script", "runs of one Unicode script"),
-    Family("tfds", ".tfds:Tfds", "the TensorFlow Datasets tokenizer"),
-    Family("keras", ".keras:Keras", "the legacy Keras text tokenizer"),
-    Family("spacy:LANG_OR_PIPELINE", ".spacy:Spacy", "a spaCy language or installed pipeline"),
-    Family("hf:HUB_ID[@REVISION]", ".huggingface:HuggingFaceHub", "a model on the Hub"),
-    Family("tiktoken:NAME", ".tiktoken:Tiktoken", "an OpenAI encoding or model"),
-    Family("tf-text:NAME", ".tf_text:TfText", "a tensorflow-text tokenizer"),
+    Family("whitespace", "Whitespace", ".patterns:Whitespace", "runs between whitespace"),
+    Family("regex:PATTERN", "Regex", ".patterns:Regex", "each match is a token"),
+    Family("bytes", "Bytes", ".units:Bytes", "UTF-8 bytes"),
+    Family("chars", "Chars", ".units:Chars", "code points"),
+    Family("graphemes", "Graphemes", ".patterns:Graphemes", "characters as a reader sees them"),
+    Family("words", "Words", ".patterns:Words", "Unicode word boundaries"),
+    Family("script", "Script", ".script:Script", "runs of one Unicode script"),
+    Family("tfds", "Tfds", ".tfds:Tfds", "the TensorFlow Datasets tokenizer"),
+    Family("keras", "Keras", ".keras:Keras", "the legacy Keras text tokenizer"),
+    Family(
+        "spacy:LANG_OR_PIPELINE", "Spacy", ".spacy:Spacy", "a spaCy language or installed pipeline"
+    ),
+    Family(
+        "hf:HUB_ID[@REVISION]", "HuggingFace", ".huggingface:HuggingFaceHub", "a model on the Hub"
+    ),
+    Family("tiktoken:NAME", "Tiktoken", ".tiktoken:Tiktoken", "an OpenAI encoding or model"),
+    Family("tf-text:NAME", "TfText", ".tf_text:TfText", "a tensorflow-text tokenizer"),
 ]
 # In a folder, the first of these that is there is read.
 FILES = [
-    Family("tokenizer.json", ".huggingface:HuggingFace", "a Hugging Face tokenizer"),
-    Family("vocab.txt", ".huggingface:HuggingFace", "a WordPiece vocabulary"),
-    Family("vocab.json", ".huggingface:HuggingFace", "byte-level BPE, with its merges.txt"),
-    Family("*.model", ".sentencepiece:SentencePiece", "a SentencePiece model"),
-    Family("*.tiktoken", ".tiktoken:Tiktoken", "tiktoken ranks"),
-    Family("*.subwords", ".tfds:TfdsSubwords", "a TFDS subword vocabulary"),
+    Family("tokenizer.json", "HuggingFace", ".huggingface:HuggingFace", "a Hugging Face tokenizer"),
+    Family("vocab.txt", "HuggingFace", ".huggingface:HuggingFace", "a WordPiece vocabulary"),
+    Family(
+        "vocab.json",
+        "HuggingFace",
+        ".huggingface:HuggingFace",
+        "byte-level BPE, with its merges.txt",
+    ),
+    Family("*.model", "SentencePiece", ".sentencepiece:SentencePiece", "a SentencePiece model"),
+    Family("*.tiktoken", "Tiktoken", ".tiktoken:Tiktoken", "tiktoken ranks"),
+    Family("*.subwords", "TfdsSubwords", ".tfds:TfdsSubwords", "a TFDS subword vocabulary"),
 ]
 
 
@@ -60,7 +71,8 @@ def named_families() -> dict[str, Family]:
     """Ours, and those that installed packages add. A plug-in can't take one of our names."""
     families = {family.usage.partition(":")[0]: family for family in NAMED}
     for plugin in entry_points(group=PLUGIN_GROUP):
-        families.setdefault(plugin.name, Family(plugin.name, plugin.value, "a plug-in"))
+        family = Family(plugin.name, PLUG_IN + plugin.name, plugin.value, "a plug-in")
+        families.setdefault(plugin.name, family)
     return families
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import orjson
 from pydantic import Field
 
 from workbench.backends import huggingface_files as files
@@ -14,6 +15,8 @@ from workbench.backends.accelerator import Engine
 from workbench.backends.base import Frame, Ids, Specials, Step
 from workbench.backends.huggingface_fast import splintr_for
 from workbench.backends.huggingface_pipeline import Pipeline, build
+from workbench.backends.huggingface_saving import settings_to_save
+from workbench.backends.huggingface_special_pieces import matchable_pieces, with_hidden_pieces
 from workbench.backends.huggingface_stand_ins import StandIns
 from workbench.backends.subword import AcceleratedOptions, SubwordTokenizer, flatten
 from workbench.confinement import allowed
@@ -27,6 +30,7 @@ _USUAL_NAMES = {
     "[CLS]": "cls_token",
     "[SEP]": "sep_token",
 }
+_TEXT_MODEL_FILE = "text_model.json"
 _Token = Annotated[str, Field(min_length=1)]
 
 
@@ -42,6 +46,7 @@ class HuggingFaceOptions(AcceleratedOptions):
 class HuggingFace(SubwordTokenizer):
     options_model = HuggingFaceOptions
     options: HuggingFaceOptions
+    options_in_definition = ("added_tokens", "pad_token", "lower")
     libraries = ("tokenizers",)
     releases_gil = True
 
@@ -56,10 +61,37 @@ class HuggingFace(SubwordTokenizer):
             self._tokenizer = Tokenizer.from_str(self._definition)
         if self._switch_off_saved_settings() | self._add_listed_tokens() | self._add_tokens():
             self._definition = self._tokenizer.to_str()
-        self._tokenizer.encode_special_tokens = not options.parse_special
         self._pipeline = Pipeline(self._tokenizer)
         self._added = self._tokenizer.get_added_tokens_decoder()
         self.controls = {t.content: token_id for token_id, t in self._added.items() if t.special}
+        self._own_model = self._tokenizer.model
+        self._tokenizer.encode_special_tokens = True
+        self._special_pieces = matchable_pieces(self._tokenizer, self.controls)
+        self._tokenizer.encode_special_tokens = not options.parse_special
+        if self._special_pieces and not options.parse_special:
+            self._tokenizer.model = self._model_for_text
+
+    @property
+    def hides_special_pieces(self) -> bool:
+        return bool(self._special_pieces)
+
+    @cached_property
+    def _text_definition(self) -> bytes:
+        """A tokenizer.json of only the model, in which no text matches a special token's piece."""
+        return orjson.dumps({"model": with_hidden_pieces(self._definition, self._special_pieces)})
+
+    @cached_property
+    def _model_for_text(self) -> Any:
+        from tokenizers import Tokenizer
+
+        if not self._special_pieces:
+            return self._own_model
+        return Tokenizer.from_buffer(self._text_definition).model
+
+    def match_special_pieces(self) -> None:
+        """As release 0.1.0 did, to check its bundles. To be called before any text is encoded."""
+        self._special_pieces = set()
+        self._tokenizer.model = self._model_for_text = self._own_model
 
     def _find(self, argument: str) -> Path:
         for name in files.FILES_BESIDE:
@@ -141,7 +173,7 @@ class HuggingFace(SubwordTokenizer):
         if type(self._tokenizer.model).__name__ == "Unigram":
             found = re.search(r'"unk_id"\s*:\s*(\d+)', self._definition)
             return int(found[1]) if found else None
-        token = self._tokenizer.model.unk_token
+        token = self._own_model.unk_token
         return self.id_of(token) if token else None
 
     def id_of(self, piece: str) -> int | None:
@@ -155,7 +187,10 @@ class HuggingFace(SubwordTokenizer):
         return not self._needs_stand_ins(frame)
 
     def fast_engine(self, splintr: Any) -> Engine | None:
-        return splintr_for(splintr, self._definition, self._pipeline, self.options.parse_special)
+        definition = orjson.loads(self._definition)
+        if self._special_pieces and not self.options.parse_special:
+            definition |= orjson.loads(self._text_definition)
+        return splintr_for(splintr, definition, self._pipeline, self.options.parse_special)
 
     def _by_reference(self, texts: list[str], frame: Frame) -> Ids:
         if not self._needs_stand_ins(frame):
@@ -173,7 +208,7 @@ class HuggingFace(SubwordTokenizer):
     @cached_property
     def _stand_ins(self) -> StandIns:
         controls = {token_id: self._added[token_id] for token_id in self.controls.values()}
-        return StandIns(self._definition, controls, self.vocab_size)
+        return StandIns(self._definition, controls, self.vocab_size, self._model_for_text)
 
     def piece(self, token_id: int) -> str:
         return self._tokenizer.id_to_token(token_id) or ""
@@ -255,30 +290,28 @@ class HuggingFace(SubwordTokenizer):
     def serving_code(self, frame: Frame) -> str | None:
         if self._needs_stand_ins(frame):
             return None
+        model = ""
+        if self._special_pieces and not self.options.parse_special:
+            model = f"""
+# Its own vocabulary would still match them, so the same one is used with those pieces hidden.
+tokenizer.model = Tokenizer.from_file(f"{{folder}}/{_TEXT_MODEL_FILE}").model"""
         return f"""from tokenizers import Tokenizer
 
 tokenizer = Tokenizer.from_file(f"{{folder}}/tokenizer.json")
-tokenizer.encode_special_tokens = {not self.options.parse_special}  # True: data stays text
+tokenizer.encode_special_tokens = {not self.options.parse_special}  # True: data stays text{model}
 
 def content_ids(text):
     return tokenizer.encode(text, add_special_tokens=False).ids"""
 
     def save(self, folder: Path) -> dict[str, Any]:
         (folder / "tokenizer.json").write_bytes(self._definition.encode())
-        templates = self.chat_templates()
-        listed = [{"name": name, "template": source} for name, source in templates.items()]
-        settings = {
-            # The generic class runs tokenizer.json as it is; a model's own class may rebuild it.
-            "tokenizer_class": "PreTrainedTokenizerFast",
-            "split_special_tokens": not self.options.parse_special,
-            "model_max_length": self._settings.get("model_max_length"),
-            "chat_template": listed if len(templates) > 1 else templates.get("default"),
-            **self.named_tokens(),
-        }
-        settings = {name: value for name, value in settings.items() if value is not None}
-        (folder / "tokenizer_config.json").write_bytes(json.dumps(settings, indent=2).encode())
-        baked_in = dict.fromkeys(["added_tokens", "pad_token", "lower"])
-        return {"spec": str(folder / "tokenizer.json"), **baked_in}
+        if self._special_pieces and not self.options.parse_special:
+            (folder / _TEXT_MODEL_FILE).write_bytes(self._text_definition)
+        read = self._settings | {"chat_templates": self.chat_templates()}
+        settings = settings_to_save(read, self.named_tokens(), self.controls)
+        written = json.dumps(settings, indent=2, sort_keys=True)
+        (folder / "tokenizer_config.json").write_bytes(written.encode())
+        return {"spec": str(folder / "tokenizer.json"), **dict.fromkeys(self.options_in_definition)}
 
 
 class HuggingFaceHub(HuggingFace):

@@ -29,8 +29,9 @@ SPLIT_PATTERNS = [
 ]
 
 
-def splintr_for(splintr: Any, text: str, pipeline: Pipeline, parse_special: bool) -> Engine | None:
-    definition = orjson.loads(text)
+def splintr_for(
+    splintr: Any, definition: dict[str, Any], pipeline: Pipeline, parse_special: bool
+) -> Engine | None:
     model = definition["model"]
     kind = model.get("type") or (
         "BPE" if "merges" in model else "Unigram" if "unk_id" in model else "WordPiece"

@@ -20,6 +20,8 @@ SETTINGS_FILES = (
 )
 VOCABULARY_FILES = ("vocab.txt", "vocab.json", "merges.txt", "added_tokens.json")
 FILES_BESIDE = (*SETTINGS_FILES, "merges.txt", "added_tokens.json")
+# In a bundle: the names that the original's files lacked, and that only transformers is to read.
+IMPLIED_KEY = "implied_by_model_class"
 ROLES = ("bos", "eos", "pad", "unk", "cls", "sep", "mask")
 _ROBERTA_SPECIALS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
 # Other classes read the same files by rules of their own, which live in code.
@@ -39,6 +41,9 @@ def read_settings(folder: Path) -> dict[str, Any]:
     mapped = read_json(folder / "special_tokens_map.json")
     settings = mapped | read_json(folder / "tokenizer_config.json")
     settings |= {name: token for name, token in mapped.items() if settings[name] is None}
+    for name, token in settings.get(IMPLIED_KEY, {}).items():
+        if settings.get(name) == token:
+            del settings[name]
     if isinstance(extra := settings.get("extra_special_tokens"), dict):
         settings |= extra
     for name, token in settings.items():
@@ -46,7 +51,10 @@ def read_settings(folder: Path) -> dict[str, Any]:
             settings[name] = token["content"]
     model = read_json(folder / "config.json")
     settings |= {f"{role}_token_id": model.get(f"{role}_token_id") for role in ROLES}
-    return settings | {"chat_templates": _templates(folder, settings.get("chat_template"))}
+    return settings | {
+        "model_config": model,
+        "chat_templates": _templates(folder, settings.get("chat_template")),
+    }
 
 
 def _templates(folder: Path, listed: Any) -> dict[str, str]:

@@ -16,7 +16,9 @@ _FLAGS = ("single_word", "lstrip", "rstrip", "normalized")
 class StandIns:
     """A twin of a tokenizer, which knows each control token under a name that no data spells."""
 
-    def __init__(self, definition: str, controls: dict[int, Any], vocab_size: int) -> None:
+    def __init__(
+        self, definition: str, controls: dict[int, Any], vocab_size: int, model: Any
+    ) -> None:
         from tokenizers import AddedToken, Tokenizer
 
         self.twin = Tokenizer.from_str(definition)
@@ -28,6 +30,7 @@ class StandIns:
                 for token_id, name in self.names.items()
             ]
         )
+        self.twin.model = model  # the one that reads text as text
         self.true_ids = np.arange(vocab_size + len(controls), dtype=np.int32)
         self.true_ids[list(map(self.twin.token_to_id, self.names.values()))] = list(self.names)
 

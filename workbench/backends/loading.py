@@ -3,6 +3,7 @@
 import threading
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ from uuid import uuid4
 
 from pydantic import ConfigDict, Field
 
+from workbench import stored_defaults
 from workbench.backends.base import Tokenizer
 from workbench.backends.families import family_of, is_path
 from workbench.backends.word import WordTokenizer
 from workbench.confinement import allowed
-from workbench.errors import library_faults
+from workbench.errors import WorkbenchError, library_faults
 from workbench.options import Options
 from workbench.paths import CONFIG_FILE, is_bundle
 
@@ -54,7 +56,34 @@ class TokenizerConfig(Options):
             stored = tomllib.loads(allowed(folder / CONFIG_FILE).read_text(encoding="utf-8"))
             inner = self.parse(stored["tokenizers"][0], self.spec)
         moved = inner.with_paths(lambda path: str(folder.resolve() / path))
-        return moved.but(name=self.label, **self.options)
+        return moved.as_stored().but(name=self.label, **self.options)
+
+    def written_out(self) -> "TokenizerConfig":
+        """To be stored: with the value of every option, so that no later default can change it."""
+        return self._with_options({}, Options.in_full)
+
+    def as_stored(self) -> "TokenizerConfig":
+        """Read from a file: an option that it leaves out has its stored default."""
+        with suppress(WorkbenchError):  # loading says what is wrong
+            family, _ = family_of(self.spec)
+            return self._with_options(
+                stored_defaults.of_tokenizer(family.stored_name), Options.chosen
+            )
+        return self
+
+    def _with_options(
+        self, defaults: dict[str, Any], listed: Callable[[Options], dict[str, Any]]
+    ) -> "TokenizerConfig":
+        with suppress(WorkbenchError):
+            if self.unbundled() is self:  # a bundle's options are in the bundle
+                model = self.backend.options_model
+                known = {name: defaults[name] for name in model.model_fields if name in defaults}
+                options = listed(model.parse(known | self.options, self.label))
+                # Left out, this one is a question that has not been answered yet.
+                options["parse_special"] = self.options.get("parse_special")
+                given = {name: value for name, value in options.items() if value is not None}
+                return TokenizerConfig(spec=self.spec, name=self.name, **given)
+        return self
 
     @property
     def backend(self) -> type[Tokenizer]:
@@ -69,11 +98,11 @@ class TokenizerConfig(Options):
         return self.backend.options_model.parse(self.unbundled().options, self.label)
 
     def load(self) -> Tokenizer:
-        _, argument = family_of(self.unbundled().spec)
+        family, argument = family_of(self.unbundled().spec)
         options = self.checked_options()
         with library_faults(f"{self.label} can't be loaded"):
             tokenizer = self.backend(argument, options)
-        tokenizer.name = self.label
+        tokenizer.name, tokenizer.family = self.label, family.stored_name
         if tokenizer.origin == argument:
             tokenizer.origin = self.spec
         return tokenizer

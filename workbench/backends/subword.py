@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from datetime import date
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -52,6 +52,7 @@ class SubwordTokenizer(Tokenizer):
     """A subclass gives the library's ids and what each id spells; spans follow from those."""
 
     controls: Mapping[str, int] = {}  # the special tokens, by their spelling
+    options_in_definition: ClassVar[tuple[str, ...]] = ()  # `definition` shows their effect
     _bytes_so_far = 0  # through the bulk door
 
     @abstractmethod
@@ -175,11 +176,21 @@ class SubwordTokenizer(Tokenizer):
         """The special tokens that the text spells."""
         return self.control_pattern.findall(text) if self.controls else []
 
+    def spelled_in(self, texts: pa.Array, frame: Frame) -> dict[int, list[str]]:
+        """The special tokens that the data spells, for each of the texts that spells any."""
+        content = bytes(text_bytes(texts)[0])
+        if not any(opening in content for opening in {c[:2].encode() for c in self.controls}):
+            return {}
+        import pyarrow.compute as pc
+
+        matches = pc.match_substring_regex(texts, self.control_pattern.pattern)
+        rows = pc.indices_nonzero(matches).to_pylist()
+        found = {row: self.spelled(frame.cut(texts[row].as_py())[1]) for row in rows}
+        return {row: tokens for row, tokens in found.items() if tokens}
+
     def settings(self) -> dict[str, Any]:
-        chosen = self.options.chosen()
-        own = {
-            name: chosen[name] for name in ("parse_special", "parse_arguments") if name in chosen
-        }
+        left_out = ("accelerate", "chat_date", "chat_template", *self.options_in_definition)
+        own = {name: value for name, value in super().settings().items() if name not in left_out}
         return own | {"templates": self.chat_templates(), "named": self.named_tokens()}
 
     def chat_templates(self) -> dict[str, str]:

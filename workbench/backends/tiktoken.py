@@ -14,6 +14,9 @@ from workbench.backends.subword import AcceleratedOptions, SubwordTokenizer
 from workbench.confinement import allowed
 from workbench.errors import WorkbenchError, did_you_mean, library_faults
 
+_LONG_RUN = 100_000  # characters of whitespace
+_HAS_LONG_RUN = regex.compile(rf"(?<!\s)\s{{{_LONG_RUN}}}")
+
 
 class TiktokenOptions(AcceleratedOptions):
     pattern: str | None = None
@@ -24,6 +27,7 @@ class TiktokenOptions(AcceleratedOptions):
 
 class Tiktoken(SubwordTokenizer):
     options_model = TiktokenOptions
+    options_in_definition = ("pattern", "special_tokens")
     libraries = ("tiktoken",)
     releases_gil = True
 
@@ -44,7 +48,14 @@ class Tiktoken(SubwordTokenizer):
         return Specials(eos=self.controls.get("<|endoftext|>"))
 
     def ids_of(self, texts: list[str]) -> list[Any]:
-        return [self._encoding.encode_ordinary(text) for text in texts]
+        return list(map(self._ids_of_one, texts))
+
+    def _ids_of_one(self, text: str) -> Any:
+        if len(text) < _LONG_RUN or not _HAS_LONG_RUN.search(text):
+            return self._encoding.encode_ordinary(text)
+        # tiktoken's regex engine panics on a million spaces. Its pattern and merges are kept.
+        words = regex.finditer(self._encoding._pat_str, text)
+        return [n for word in words for n in self._encoding._encode_single_piece(word[0])]
 
     def fast_engine(self, splintr: Any) -> Engine | None:
         pattern = self._encoding._pat_str

@@ -9,9 +9,11 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from workbench.backends.training_texts import Splitting, TrainingTexts
+from workbench.backends.training_texts import TrainingTexts
 from workbench.confinement import allowed
 from workbench.data import Dataset
+from workbench.data.split_names import is_train
+from workbench.data.splits import Splitter, Splitting
 from workbench.errors import WorkbenchError, library_faults
 from workbench.options import Options
 from workbench.progress import OnProgress, quietly
@@ -58,11 +60,20 @@ def train(
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise WorkbenchError(f"{folder} exists already, and is left alone. Name a new folder.")
     notices = []
-    if not dataset.options.split and set(dataset.source.splits) > {"train"}:
-        dataset = Dataset(dataset.options.but(split="train"))
-        notices.append("Trained on the split train alone. Choose others, or all, with --split.")
-    if splitting.by or splitting.share:
-        notices.append("Trained on the records that the config's export puts in train.")
+    own = dataset.source.splits
+    if own and not dataset.options.split:
+        if not (chosen := list(filter(is_train, own))):
+            raise WorkbenchError(
+                f"{dataset.options.source} has no split train. Name those to train on with "
+                f"--split: {', '.join(own)}."
+            )
+        if chosen != own:
+            dataset = Dataset(dataset.options.but(split=",".join(chosen)))
+            notices.append(
+                f"Trained on the split {' and '.join(chosen)} alone. "
+                "Choose others, or all, with --split."
+            )
+    splitter = Splitter(splitting, dataset)
     specials = list(dict.fromkeys([options.pad_token, options.eos_token, *options.special_tokens]))
     tokenizer, trainer = _untrained(options, specials)
     draft = folder.resolve().with_name(f".{folder.name}.{uuid4().hex}")
@@ -70,9 +81,19 @@ def train(
         with library_faults("Training failed"):
             draft.mkdir(parents=True)
             texts = TrainingTexts(
-                dataset, splitting, options.held_out, options.seed, draft / HELD_OUT, on_progress
+                dataset, splitter, options.held_out, options.seed, draft / HELD_OUT, on_progress
             )
             tokenizer.train_from_iterator(texts, trainer)
+            left_out = [
+                name
+                for name in splitter.seen
+                if not (is_train(name) or name in dataset.source.splits)
+            ]
+            if left_out and not (texts.trained_on or texts.held_out):
+                raise WorkbenchError(
+                    f"No record is in train: they are in {', '.join(left_out)}. To train on them "
+                    "all the same, use --split-by _split."
+                )
             if not (texts.trained_on and texts.held_out):
                 raise WorkbenchError(
                     "There are too few different texts to train on some and hold others out. "
@@ -84,6 +105,8 @@ def train(
             draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+    if left_out:
+        notices.append(f"Not trained on the records that an export puts in {', '.join(left_out)}.")
     notices += dataset.notices()
     return Trained(folder, tokenizer.get_vocab_size(), texts.trained_on, texts.held_out, notices)
 

@@ -4,25 +4,18 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import numpy as np
 
 from workbench.backends.base import Frame
 from workbench.data import Batch, Dataset
-from workbench.data.fields import as_json, as_label
-from workbench.data.sampling import draws
+from workbench.data.fields import as_json
+from workbench.data.split_names import is_train
+from workbench.data.splits import Splitter
 from workbench.progress import OnProgress, Progress
 
 _MAX_HELD_OUT_BYTES = 20 << 20
-
-
-class Splitting(NamedTuple):
-    """How an export would take records out of train."""
-
-    by: str | None = None
-    share: float = 0
-    seed: int = 0
 
 
 @dataclass
@@ -30,7 +23,7 @@ class TrainingTexts:
     """A text is held out by its content, so its copies are too. A prefix or suffix is not data."""
 
     dataset: Dataset
-    splitting: Splitting
+    splitter: Splitter
     share: float
     seed: int
     path: Path
@@ -41,10 +34,10 @@ class TrainingTexts:
 
     def __iter__(self) -> Iterator[list[str]]:
         frames = list(map(Frame.of, self.dataset.selection.preparations.values()))
-        by = [self.dataset.field(self.splitting.by, "split_by")] if self.splitting.by else []
+        fields = self.splitter.splitting.fields
         with self.path.open("wb") as file:
-            for batch in self.dataset.reported("Counting words", self.on_progress, *by):
-                columns = self._of_train(batch, by).texts.values()
+            for batch in self.dataset.reported("Counting words", self.on_progress, *fields):
+                columns = self._to_learn_from(batch).texts.values()
                 records = zip(*(column.to_pylist() for column in columns), strict=True)
                 data = (
                     f.cut(text)[1] for own in records for f, text in zip(frames, own, strict=True)
@@ -53,11 +46,13 @@ class TrainingTexts:
                 yield from (texts[start : start + 256] for start in range(0, len(texts), 256))
         self.on_progress(Progress("Choosing the tokens"))
 
-    def _of_train(self, batch: Batch, by: list[str]) -> Batch:
-        is_train = draws(batch.numbers, self.splitting.seed) >= self.splitting.share
-        for name in by:
-            is_train &= [as_label(value).lower() == "train" for value in batch.values(name)]
-        return batch if is_train.all() else batch.take(np.flatnonzero(is_train))
+    def _to_learn_from(self, batch: Batch) -> Batch:
+        """The records of train, and of the splits that were asked for by name."""
+        asked = self.dataset.source.splits
+        splits = self.splitter.of_batch(batch)
+        masks = [chosen for name, chosen in splits.items() if is_train(name) or name in asked]
+        wanted = np.any([np.zeros(len(batch), bool), *masks], axis=0)
+        return batch if wanted.all() else batch.take(np.flatnonzero(wanted))
 
     def _holds_out(self, text: str, file: BinaryIO) -> bool:
         key = zlib.crc32(text.encode(), self.seed)

@@ -122,7 +122,7 @@ class WordTokenizer(Tokenizer):
     @property
     def _reshapes(self) -> bool:
         is_overridden = type(self).as_piece is not WordTokenizer.as_piece
-        return is_overridden or bool(self.options.chosen().keys() & _RESHAPING)
+        return is_overridden or any(getattr(self.options, name) for name in _RESHAPING)
 
     @cached_property
     def dropped_everywhere(self) -> Mask | None:
@@ -193,10 +193,9 @@ class WordTokenizer(Tokenizer):
     def settings(self) -> dict[str, Any]:
         return {key: value for key, value in super().settings().items() if key != "vocabulary"}
 
-    @property
-    def whole_fingerprint(self) -> str:
+    def with_vocabulary(self, fingerprint: str) -> str:
         words = self.vocabulary.as_json() if self.vocabulary else b""
-        return hashlib.sha256(self.fingerprint.encode() + words).hexdigest()
+        return hashlib.sha256(fingerprint.encode() + words).hexdigest()
 
     def words_code(self) -> str | None:
         """Python that defines `words(text)` without us."""

@@ -7,19 +7,25 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from workbench.backends import WordTokenizer, vocabulary
+import pyarrow as pa
+
+from workbench.backends import Tokenizer, WordTokenizer, load_tokenizer, vocabulary
+from workbench.backends.version_1 import fingerprint_in_version_1
 from workbench.backends.vocabulary import Vocabulary
-from workbench.bundle.describing import Inputs
+from workbench.bundle.changed_rules import changed_rules
+from workbench.bundle.inputs import Inputs
 from workbench.bundle.kept import Kept
-from workbench.bundle.manifest import Manifest, sha256_of
+from workbench.bundle.manifest import FORMAT_VERSION, Manifest, sha256_of
+from workbench.bundle.numbering import count_words
 from workbench.bundle.plan import Plan
-from workbench.bundle.splits import TRAIN, count_train_words
+from workbench.bundle.repeats import repeated_input
 from workbench.bundle.staged import Staged
 from workbench.config import Config
 from workbench.data import Dataset
+from workbench.data.split_names import is_train
 from workbench.errors import WorkbenchError
 from workbench.formats.base import RECORD
-from workbench.paths import CONFIG_FILE, TOKENIZER_FOLDER
+from workbench.paths import CONFIG_FILE, README_FILE, TOKENIZER_FOLDER
 
 
 def continuing(config: Config, earlier: Manifest) -> Config:
@@ -31,38 +37,38 @@ def continuing(config: Config, earlier: Manifest) -> Config:
     if is_open and (set(fields) <= set(dataset.paths) or dataset.fields != ["text"]):
         data = data.but(fields=fields)
     if data.keep is None:
-        data = data.but(keep=earlier.inputs[0].data.get("keep", []))
-        if lacking := [name for name in data.keep or () if not dataset.has(name)]:
+        data = data.but(keep=earlier.inputs[0].options.keep or ())
+        if lacking := [name for name in data.keep or () if not dataset.has_anywhere(name)]:
             raise WorkbenchError(f'The store carries "{lacking[0]}", which {data.source} lacks.')
-    return config.but(data=data, export=config.export.but(**stored | config.export.chosen()))
+    export = config.export.but(**stored | config.export.chosen())
+    return config.but(version=FORMAT_VERSION, data=data, export=export)
 
 
 def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
     def refuse(why: str) -> WorkbenchError:
         return WorkbenchError(f"Can't append to {store}: {why}")
 
-    tokenizer = plan.tokenizer
-    if tokenizer.fingerprint != earlier.tokenizer.fingerprint or (
-        isinstance(tokenizer, WordTokenizer)
-        and tokenizer.vocabulary not in (None, _stored_vocabulary(store))
-    ):
+    for name, digest in earlier.files.items():
+        if not name.startswith("README.") and sha256_of(store / name) != digest:
+            raise refuse(f"{name} was changed or damaged after it was written.")
+    if not _has_the_stores_tokenizer(plan.tokenizer, earlier, store):
         raise refuse(
             f"it was made with another tokenizer or other options ({earlier.tokenizer.name}). "
             f"To use its own, give -t {store}."
         )
     theirs = {
-        "chat": earlier.inputs[0].data.get("chat", False),
-        **earlier.options.model_dump(),
+        "chat": earlier.inputs[0].options.chat,
+        **earlier.options.model_dump(exclude={"split_by"}),
         "preparation": [how.chosen() for how in earlier.preparations.values()],
     }
     ours = {
         "chat": plan.config.data.chat,
-        **plan.options.model_dump(),
+        **plan.options.model_dump(exclude={"split_by"}),
         "preparation": [how.chosen() for how in plan.dataset.selection.preparations.values()],
     }
     theirs["columns"] = list(earlier.id_columns)
     ours["columns"] = [names.ids for names in plan.columns]
-    theirs["kept fields"] = [field.name for field in kept_fields(earlier).fields]
+    theirs["kept fields"] = [field.name for field in _kept_columns(earlier)]
     ours["kept fields"] = list(plan.kept.values())
     for option, value in theirs.items():
         if ours[option] != value:
@@ -71,44 +77,69 @@ def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
                 "has all its options."
             )
 
+    if (by := earlier.options.split_by) and plan.options.split_by is None:
+        raise refuse(f"it was made with --split-by {by}. Say what names these records' splits.")
     lone = plan.dataset.source.lone_split
-    if lone != TRAIN and lone in earlier.splits and not plan.config.data.split:
+    if lone and not is_train(lone) and lone in earlier.splits and not plan.config.data.split:
         raise refuse(
             f"the data's name says {lone}. Add it to that split with --split {lone}, or to train "
             "with --split all."
         )
+    if repeat := repeated_input(plan.dataset, inputs.hashes(), earlier):
+        raise refuse(repeat)
 
-    source, hashes = plan.config.data, inputs.hashes()
-    for run in (run for run in earlier.inputs if run.data.get("table") == source.table):
-        stored = set(run.files.values())
-        repeated = [
-            name
-            for name, digest in hashes.items()
-            if digest in stored and plan.dataset.source.has_rows(name)
-        ]
-        is_same_stream = (run.data["source"], run.data.get("split")) == (
-            source.source,
-            source.split,
-        )
-        if repeated or (is_same_stream and not run.files):
-            raise refuse(
-                f"{repeated[0] if repeated else source.source} is in it already, whole or in part."
+
+def _has_the_stores_tokenizer(tokenizer: Tokenizer, earlier: Manifest, store: Path) -> bool:
+    if isinstance(tokenizer, WordTokenizer) and tokenizer.vocabulary not in (
+        None,
+        _stored_vocabulary(store),
+    ):
+        return False
+    if tokenizer.fingerprint == earlier.tokenizer.fingerprint:
+        return True
+    # Version 1 gave a plug-in another fingerprint, which lacked its options.
+    own = load_tokenizer(store)
+    is_as_it_was = fingerprint_in_version_1(own) == earlier.tokenizer.fingerprint
+    return is_as_it_was and tokenizer.fingerprint == own.fingerprint
+
+
+def notices(plan: Plan, earlier: Manifest) -> list[str]:
+    if all(run.version > 1 for run in earlier.inputs):
+        return []
+    return [
+        f"The rows from release 0.1.0 stay as they are. New rows follow a corrected rule. {rule}"
+        for rule in changed_rules(plan)
+    ]
+
+
+def refuse_to_lose(labels: Iterable[str], plan: Plan) -> None:
+    for name in labels:
+        if name not in plan.kept:
+            keep = " ".join(f"--keep {field}" for field in plan.kept) or "--keep ''"
+            raise WorkbenchError(
+                f'These records have "{name}", and the store has no column for it. To append them '
+                f"without it, use {keep}. To keep it, export all the data to a new store."
             )
-    for name, digest in earlier.files.items():
-        if name != "README.md" and sha256_of(store / name) != digest:
-            raise refuse(f"{name} was changed or damaged after it was written.")
 
 
 def copy_store(earlier: Manifest, store: Path, draft: Path) -> None:
+    """With a README that the user has edited, which is theirs from then on."""
     for name in earlier.files:
         if name.endswith(".sqlite"):
             shutil.copyfile(store / name, draft / name)
+    readme = store / README_FILE
+    if readme.is_file() and sha256_of(readme) != earlier.files.get(README_FILE):
+        shutil.copyfile(readme, draft / README_FILE)
 
 
-def kept_fields(earlier: Manifest) -> Kept:
+def kept_fields(plan: Plan, earlier: Manifest) -> Kept:
+    return Kept(dict(zip(plan.kept, _kept_columns(earlier), strict=True)))
+
+
+def _kept_columns(earlier: Manifest) -> list[pa.Field]:
     schema = earlier.layout.schema
     after_ours = schema.get_field_index(RECORD) + 1 or len(schema)
-    return Kept(tuple(schema)[after_ours:])
+    return list(schema)[after_ours:]
 
 
 def extend_vocabulary(plan: Plan, shards: Iterable[Staged], earlier: Manifest, store: Path) -> None:
@@ -116,8 +147,10 @@ def extend_vocabulary(plan: Plan, shards: Iterable[Staged], earlier: Manifest, s
     assert isinstance(tokenizer, WordTokenizer)
     tokenizer.vocabulary = _stored_vocabulary(store)
     if earlier.tokenizer.vocabulary_grows:
-        counts = count_train_words(plan, shards, earlier.splits)
-        tokenizer.vocabulary = tokenizer.fitted.extended(tokenizer.ranked(counts))
+        counted, splits = count_words(plan, shards)
+        # A store of one split, such as test, has its vocabulary from that.
+        if counted.has_train or splits == list(earlier.splits):
+            tokenizer.vocabulary = tokenizer.fitted.extended(tokenizer.ranked(counted.counts))
 
 
 def _stored_vocabulary(store: Path) -> Vocabulary:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,15 @@ from workbench.bundle.kept import Kept
 from workbench.bundle.numbering import Loaded, load_all
 from workbench.bundle.plan import Plan
 from workbench.bundle.sequences import Packer, Sequences
-from workbench.bundle.splits import split_of_each
 from workbench.bundle.staged import Encoded, Staged
+from workbench.bundle.text_parts import text_parts
 from workbench.chat import IGNORED
 from workbench.comparison.losses import Losses, vocabulary_losses
 from workbench.data.columns import as_lists, from_lists
 from workbench.data.ledger import MAX_LISTED
 from workbench.formats import ExportOptions, Layout
-from workbench.formats.base import LABELS, RECORD
-from workbench.markers import edge_ids
+from workbench.formats.base import LABELS, RECORD, TEXT_START
+from workbench.markers import Markers, edge_ids
 from workbench.tokens import Ints
 
 
@@ -41,8 +42,10 @@ class Assembly:
         self._counts: Counter[str] = Counter()
         self.losses = Losses()
         self.engines: set[str] = set()
-        self.refused: list[str] = []  # the first conversations that were skipped, with the cause
-        self.layout = layout or layout_of(plan, kept)
+        self.refused: list[tuple[int, str]] = []  # the first skipped conversations, with the cause
+        self.layout = layout or layout_of(plan, kept, self._options)
+        self.splitter = plan.splitter()
+        self._has_spans = plan.options.offsets or plan.cuts_text
 
     @property
     def counts(self) -> dict[str, int]:
@@ -65,7 +68,7 @@ class Assembly:
 
     def _rows(self, shard: Loaded) -> Iterator[tuple[str, pa.RecordBatch]]:
         encoded = shard.encoded
-        records = encoded.table["record"].to_numpy() + shard.first_record
+        records = encoded.records + shard.first_record
         self.losses += encoded.losses.shifted(shard.first_record)
         self._note(encoded, shard.first_record)
         content = self._content(shard, records)
@@ -73,14 +76,36 @@ class Assembly:
             np.all([field.lengths == 0 for field in content], 0).sum()
         )
         fields = [self._framed(field, encoded, number) for number, field in enumerate(content)]
-        for split, chosen in split_of_each(self._plan, encoded, records).items():
+        for split, chosen in self.splitter.masks(encoded.split_evidence, records).items():
             own, source = [field.rows(chosen) for field in fields], np.flatnonzero(chosen)
             if self._options.overflow == "pack":
                 packed, starting = self._packers[split].add(own[0], records[source])
-                yield split, self._batch([packed], starting, encoded, source)
+                yield split, self._batch([packed], starting, encoded, source, {})
             else:
-                own, row = self._within_length(own)
-                yield split, self._batch(own, records[source[row]], encoded, source[row])
+                cut, row = self._within_length(own)
+                cut, texts = self._texts(own, cut, row, encoded, source)
+                yield split, self._batch(cut, records[source[row]], encoded, source[row], texts)
+
+    def _texts(
+        self,
+        whole: list[Sequences],
+        cut: list[Sequences],
+        row: Ints,
+        encoded: Encoded,
+        source: Ints,
+    ) -> tuple[list[Sequences], dict[str, pa.Array]]:
+        """The columns of text, and the rows with offsets that point into those."""
+        options, columns = self._options, self._plan.columns
+        if not options.text:
+            return cut, {}
+        if not self._plan.cuts_text:
+            texts = (encoded.table[f"text{n}"].take(source[row]) for n in range(len(columns)))
+            return cut, {names.text: own for names, own in zip(columns, texts, strict=True)}
+        head = self._ends_to_keep(whole[0], 0)[0][row]
+        parts = text_parts(
+            encoded.table["text0"], source[row], cut[0], head, options.stride, options.offsets
+        )
+        return [parts.rows], {columns[0].text: parts.texts, TEXT_START: pa.array(parts.starts)}
 
     def _note(self, encoded: Encoded, first_record: int) -> None:
         facts, length = encoded.facts, self._options.max_length
@@ -88,7 +113,7 @@ class Assembly:
         if not self._plan.chat:
             return
         self._counts.update(facts.counts, refused_conversations=len(facts.refused))
-        self.refused += [f"Skipped record {first_record + n}: {why}" for n, why in facts.refused]
+        self.refused += [(first_record + number, why) for number, why in facts.refused]
         del self.refused[MAX_LISTED:]
         if length and self._options.overflow == "truncate":
             start, end = (encoded.table[name].to_numpy() for name in ("answer_start", "answer_end"))
@@ -117,7 +142,7 @@ class Assembly:
                 used, places = np.unique(values["ids"], return_inverse=True)
                 pieces = map(self._plan.tokenizer.piece, used.tolist())
                 values["pieces"] = np.array(list(pieces), object)[places]
-        for name in ("starts", "ends") if self._options.offsets else ():
+        for name in ("starts", "ends") if self._has_spans else ():
             values[name] = from_lists(table[f"{name}{number}"])[0]
         if self._plan.chat:
             values[LABELS] = np.where(
@@ -129,7 +154,7 @@ class Assembly:
         before, after = self._plan.markers
         ids = [*before, *after]
         markers = {"pieces": np.array(list(map(self._plan.tokenizer.piece, ids)), object)}
-        if self._options.offsets:  # a marker has no width, at the start or at the end of the text
+        if self._has_spans:  # a marker has no width, at the start or at the end of the text
             size = encoded.table[f"bytes{number}"].to_numpy()
             markers["starts"] = markers["ends"] = np.outer(size, np.arange(len(ids)) >= len(before))
         return field.framed(self._plan.markers, markers)
@@ -145,38 +170,44 @@ class Assembly:
             fields, row = [field.rows(~too_long) for field in fields], row[~too_long]
         else:
             stride = options.stride if options.overflow == "split" else None
-            cut = [f.windows(*self._ends_to_keep(f), options.max_length, stride) for f in fields]
+            cut = [
+                field.windows(*self._ends_to_keep(field, number), options.max_length, stride)
+                for number, field in enumerate(fields)
+            ]
             fields, row = [windows for windows, _ in cut], cut[0][1]
         fate = {"drop": "dropped", "truncate": "truncated"}.get(str(options.overflow), "split")
         self._counts[f"{fate}_records"] += int(too_long.sum())
         self._counts["tokens_cut"] += max(0, tokens - sum(field.tokens for field in fields))
         return fields, row
 
-    def _ends_to_keep(self, field: Sequences) -> tuple[Ints, Ints]:
-        """The markers that were added, or else one that the record has of its own, as <end>."""
-        # An end of turn kept after an answer that was cut would teach the model to stop early.
-        markers = [] if self._plan.chat else list(self._plan.tokenizer.marker_ids)
-        head, tail = (
-            np.maximum(len(added), np.isin(edge, markers))
-            for added, edge in zip(self._plan.markers, edge_ids(field.ids), strict=True)
-        )
+    @cached_property
+    def _own_markers(self) -> list[Markers]:
+        return list(map(self._plan.own_markers, range(len(self._plan.fields))))
+
+    def _ends_to_keep(self, field: Sequences, number: int) -> tuple[Ints, Ints]:
+        """How many tokens at each end: those that were added, or else the record's own <end>."""
+        sides = zip(self._plan.markers, self._own_markers[number], edge_ids(field.ids), strict=True)
+        head, tail = (np.maximum(len(added), np.isin(edge, own)) for added, own, edge in sides)
         return head, np.minimum(tail, field.lengths - head)
 
     def _batch(
-        self, fields: list[Sequences], records: Ints, encoded: Encoded, source: Ints
+        self,
+        fields: list[Sequences],
+        records: Ints,
+        encoded: Encoded,
+        source: Ints,
+        texts: dict[str, pa.Array],
     ) -> pa.RecordBatch:
-        columns = {RECORD: pa.array(records)}
+        columns = {RECORD: pa.array(records), **texts}
         if self._plan.chat and self._options.overflow in ("split", "pack"):
             learnt = fields[0].tokens_where(fields[0].values[LABELS] != IGNORED)
             self._counts["rows_without_loss"] += int((learnt.lengths == 0).sum())
-        for number, (field, names) in enumerate(zip(fields, self._plan.columns, strict=True)):
+        for field, names in zip(fields, self._plan.columns, strict=True):
             for part, values in field.values.items():
                 typed = pa.array(values, pa.large_string() if part == "pieces" else pa.int32())
                 columns[LABELS if part == LABELS else getattr(names, part)] = as_lists(
                     typed, field.lengths
                 )
-            if self._options.text:
-                columns[names.text] = encoded.table[f"text{number}"].take(source)
         columns |= {name: column.take(source) for name, column in self._kept.columns(encoded)}
         return pa.record_batch(
             [columns[name] for name in self.layout.schema.names], self.layout.schema

@@ -1,14 +1,15 @@
 """The files that describe a bundle: its config, its README and, last, its manifest."""
 
-import hashlib
-import threading
-from concurrent.futures import ThreadPoolExecutor
+import re
 from pathlib import Path
 from typing import Any
 
 from workbench.backends import TokenizerConfig
 from workbench.bundle.assembly import Assembly
+from workbench.bundle.inputs import Inputs
 from workbench.bundle.manifest import (
+    FORMAT_VERSION,
+    Beginning,
     Input,
     Manifest,
     Probe,
@@ -21,11 +22,13 @@ from workbench.bundle.manifest import (
 from workbench.bundle.plan import Plan
 from workbench.bundle.readme import readme
 from workbench.config import Config
-from workbench.data.sources.base import Source
+from workbench.data.blocks import BLANK_LINES
+from workbench.data.split_names import TRAIN, is_train
 from workbench.errors import WorkbenchError
 from workbench.formats import Format
-from workbench.paths import CONFIG_FILE, TOKENIZER_FOLDER, relative_if_inside
+from workbench.paths import CONFIG_FILE, README_FILE, TOKENIZER_FOLDER, relative_if_inside
 
+_PLACE_OF_A_ROW = re.compile(r"Skipped record \d+|.*?, (line|row|item|example) \d+")
 # Encoded again by `verify`: they show a library that has drifted.
 PROBES = (
     "The quick owl didn't pay $3.50 (or 12,345.67 €)... at 9:05 p.m.",
@@ -35,55 +38,6 @@ PROBES = (
 )
 
 
-class Inputs:
-    """The source's files, hashed in the background while they are encoded."""
-
-    def __init__(self, plan: Plan, target: Path) -> None:
-        self._files = plan.dataset.source.files
-        resolved = map(Path.resolve, self._files.values()) if target.exists() else ()
-        if inside := [path for path in resolved if path.is_relative_to(target)]:
-            raise WorkbenchError(
-                f"The input {inside[0]} is inside the output. Name another folder."
-            )
-        self._stats = self._stat()
-        self.sizes = {name: size for name, (size, _) in self._stats.items()}
-        self._stop, self._thread = threading.Event(), ThreadPoolExecutor(1)
-        self._hashes = self._thread.submit(
-            lambda: {n: self._hash(p, self.sizes[n]) for n, p in self._files.items()}
-        )
-
-    def _stat(self) -> dict[str, tuple[int, int]]:
-        return {n: ((s := p.stat()).st_size, s.st_mtime_ns) for n, p in self._files.items()}
-
-    def _hash(self, path: Path, size: int) -> str:
-        digest, step = hashlib.sha256(), min(size + 1, 1 << 22)
-        with path.open("rb", buffering=0) as file:
-            while not self._stop.is_set() and (block := file.read(step)):
-                digest.update(block)
-        return digest.hexdigest()
-
-    def hashes(self) -> dict[str, str]:
-        hashes = self._hashes.result()
-        if changed := [name for name, stat in self._stat().items() if stat != self._stats[name]]:
-            raise WorkbenchError(
-                f"{changed[0]} changed during the export. Run it again when it is at rest."
-            )
-        return hashes
-
-    def close(self) -> None:
-        self._stop.set()
-        self._thread.shutdown()
-
-
-def twins_among(hashes: dict[str, str], source: Source) -> tuple[str, str] | None:
-    """The first two files that have the same records."""
-    first: dict[str, str] = {}
-    for name, digest in hashes.items():
-        if first.setdefault(digest, name) != name and source.has_rows(name):
-            return first[digest], name
-    return None
-
-
 def write_descriptions(
     folder: Path,
     plan: Plan,
@@ -91,17 +45,18 @@ def write_descriptions(
     assembly: Assembly,
     writers: list[Format],
     sizes: dict[str, Size],
-    input_hashes: dict[str, str],
+    run: Input,
     earlier: Manifest | None,
     review: dict[str, Any] | None,
 ) -> None:
-    runs = [*(earlier.inputs if earlier else []), _this_run(plan, assembly, input_hashes, earlier)]
+    runs = [*map(_without_quotes, earlier.inputs if earlier else []), run]
     if review and review["data"] != runs[-1].files:
         raise WorkbenchError("The data is no longer the data that was reviewed.")
-    entry = entry.with_paths(lambda path: relative_if_inside(path, folder))
+    entry = entry.written_out().with_paths(lambda path: relative_if_inside(path, folder))
     entry = entry.but(name=None if entry.spec == plan.entry.label else plan.entry.label)
-    parts = {"data": runs[0].data, "tokenizers": [entry], "export": plan.options}
-    config = Config.parse(parts, "The bundle's config")
+    options = earlier.options if earlier else plan.options
+    parts = {"data": runs[0].options, "tokenizers": [entry], "export": options}
+    config = Config.parse({"version": runs[0].version, **parts}, "The bundle's config")
     (folder / CONFIG_FILE).write_bytes(config.to_toml().encode())
     # A data file must not depend on where its source happened to lie.
     portable = config.but(data=config.data.but(source=Path(config.data.source).name))
@@ -109,12 +64,20 @@ def write_descriptions(
 
     for split, size in earlier.splits.items() if earlier else ():
         sizes[split] = size + sizes.get(split, Size())
-    layout, files = assembly.layout, sorted(filter(Path.is_file, folder.rglob("*")))
+    users_readme = folder / README_FILE  # an append has put it there if it was edited
+    own_readme = "README.workbench.md" if users_readme.exists() else README_FILE
+    layout = assembly.layout
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path != users_readme)
     manifest = Manifest(
         format=plan.options.format,
         records=sum(run.records for run in runs),
         tokens=sum(size.tokens for size in sizes.values()),
-        splits=dict(sorted(sizes.items(), key=lambda split: (split[0] != "train", split[0]))),
+        splits=dict(
+            sorted(
+                sizes.items(),
+                key=lambda split: (not is_train(split[0]), split[0] != TRAIN, split[0]),
+            )
+        ),
         id_type=layout.id_type,
         id_columns=dict(zip(layout.id_columns, plan.fields, strict=True)),
         columns={
@@ -122,7 +85,7 @@ def write_descriptions(
             for field in layout.schema
         },
         tokenizer=_tokenizer_facts(plan, earlier),
-        export=plan.options.chosen(),
+        export=options.in_full(),
         inputs=runs,
         review=review or (earlier.review if earlier else None),
         versions=versions_of(plan.tokenizer.libraries),
@@ -130,23 +93,31 @@ def write_descriptions(
         probes=_probes(plan),
         arrow_schema=encode_schema(layout.schema),
     )
-    (folder / "README.md").write_bytes(readme(manifest, plan, folder).encode())
-    hashes = {**manifest.files, "README.md": sha256_of(folder / "README.md")}
+    (folder / own_readme).write_bytes(readme(manifest, plan, folder).encode())
+    hashes = {**manifest.files, own_readme: sha256_of(folder / own_readme)}
     manifest.but(files=dict(sorted(hashes.items()))).save(folder)
 
 
-def _this_run(
-    plan: Plan, assembly: Assembly, input_hashes: dict[str, str], earlier: Manifest | None
+def describe_run(
+    plan: Plan,
+    assembly: Assembly,
+    inputs: Inputs,
+    beginnings: list[Beginning],
+    earlier: Manifest | None,
 ) -> Input:
-    dataset, ledger, losses = plan.dataset, plan.dataset.ledger, assembly.losses
+    dataset, ledger = plan.dataset, plan.dataset.ledger
     source_records: int | None = ledger.records
-    if ledger.kept == dataset.options.limit:
-        source_records = dataset.count_all() if dataset.source.files else None
+    if dataset.stopped_at_limit:
+        source_records = dataset.count_all() if inputs.is_small else None
     prepare = {name: how for name, how in dataset.selection.preparations.items() if how.chosen()}
     settled = {"fields": plan.fields, "prepare": prepare, "keep": list(plan.kept)}
+    repairs = dict(ledger.repairs)
     return Input(
-        data={"source": dataset.options.source, **dataset.options.but(**settled).chosen()},
-        files=input_hashes,
+        version=FORMAT_VERSION,
+        data=dataset.options.but(**settled).in_full(),
+        files=inputs.hashes(),
+        beginnings=beginnings,
+        split_by=plan.options.split_by,
         first_record=sum(run.records_read for run in earlier.inputs) if earlier else 0,
         source_records=source_records,
         records_read=ledger.records,
@@ -156,17 +127,28 @@ def _this_run(
         counts={
             "text_bytes": ledger.text_bytes,
             "skipped_rows": ledger.skipped,
+            "blank_lines_skipped": repairs.pop(BLANK_LINES, 0),
             "filtered_records": ledger.records - ledger.kept,
             **assembly.counts,
-            **ledger.repairs,
+            **repairs,
         },
-        skipped_rows=[*ledger.first_skipped, *assembly.refused],
-        lost_characters=losses.lost.top_causes(50),
-        unknown_causes=losses.unknown.top_causes(50),
+        skipped_rows=[
+            *(where for where, _ in ledger.first_skipped),
+            *(f"record {number}" for number, _ in assembly.refused),
+        ],
         vocab_size=plan.tokenizer.vocab_size,
         engine=", ".join(sorted(assembly.engines)),
-        notices=[*dataset.notices(), *plan.notices, *plan.tokenizer.notices],
+        notices=[*dataset.choices(), *ledger.remarks, *plan.notices, *plan.tokenizer.notices],
     )
+
+
+def _without_quotes(run: Input) -> Input:
+    """Version 1 quoted the rows that it skipped, in that list and among the notices."""
+    if run.version > 1:
+        return run
+    places = (_PLACE_OF_A_ROW.match(sentence) for sentence in run.skipped_rows)
+    notices = [text for text in run.notices if not text.startswith(("Skipped ", "Read past "))]
+    return run.but(skipped_rows=[place[0] for place in places if place], notices=notices)
 
 
 def _tokenizer_facts(plan: Plan, earlier: Manifest | None) -> TokenizerFacts:

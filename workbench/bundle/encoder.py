@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from workbench.backends import Frame, Ids, Tokenizer, WordTokenizer
+from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, WordTokenizer
 from workbench.backends.cut import Cut
 from workbench.backends.failures import first_failure
 from workbench.backends.loading import Portable
@@ -19,10 +19,11 @@ from workbench.chat import Chat, ChatIds
 from workbench.comparison.losses import Losses, subword_losses, word_losses
 from workbench.data import Batch
 from workbench.data.columns import as_lists, text_bytes
-from workbench.data.fields import as_json, as_label
+from workbench.data.fields import as_json
 from workbench.data.ledger import SKIP_ADVICE
 from workbench.data.selection import Shard
-from workbench.errors import WorkbenchError
+from workbench.data.splits import Splitting
+from workbench.errors import QuestionError, WorkbenchError
 from workbench.formats.base import NUMBERS
 from workbench.tokens import Encoding
 
@@ -38,7 +39,9 @@ class Encoder:
     tokenizer: Portable
     frames: list[Frame]
     kept: tuple[str, ...]
-    split_field: str | None
+    finds_labels: bool
+    asks_about_special_strings: bool
+    splitting: Splitting
     offsets: bool
     text: bool
     skip_bad_rows: bool
@@ -50,9 +53,16 @@ class Encoder:
         batch = shard.read()
         if not len(batch) or (batch.receipt.bad and not self.skip_bad_rows):
             return Staged(batch.receipt)
-        if self.folder is None:
-            return self.in_memory(batch)
-        path, digest = self.folder / f"{number:08}.arrow", self._digest(batch)
+        staged = (
+            self._in_file(batch, self.folder / f"{number:08}.arrow")
+            if self.folder
+            else self.in_memory(batch)
+        )
+        staged.label_fields = tuple(batch.label_fields)
+        return staged
+
+    def _in_file(self, batch: Batch, path: Path) -> Staged:
+        digest = self._digest(batch)
         if earlier := Encoded.load(path):
             if earlier.table.schema.metadata[b"digest"] != digest:
                 raise InputChangedError(f"{batch.receipt.origin} has changed")
@@ -65,6 +75,9 @@ class Encoder:
 
     def in_memory(self, batch: Batch, digest: bytes = b"") -> Staged:
         tokenizer, facts, chat = self.tokenizer.get(), Facts(""), None
+        if self.asks_about_special_strings:
+            assert isinstance(tokenizer, SubwordTokenizer)
+            self._ask_about_special_strings(tokenizer, batch)
         if self.train_on:
             chat = Chat(tokenizer, self.train_on).encode_batch(batch.conversations)
             facts.refused = [(int(batch.numbers[at]), cause) for at, cause in chat.refused]
@@ -83,19 +96,35 @@ class Encoder:
                 return Staged(batch.receipt, failure=failure)
             raise
         columns["record"] = pa.array(batch.numbers)
-        if self.split_field:
-            columns["split"] = pa.array(map(as_label, batch.values(self.split_field)), pa.string())
+        columns |= self.splitting.evidence(batch)
         fields = [pa.field(name, column.type) for name, column in columns.items()]
-        for number, name in enumerate(self.kept):
+        for name in self._kept_of(batch):
             column, metadata = typed(batch.values(name))
-            columns[f"kept{number}"] = column
-            fields.append(pa.field(f"kept{number}", column.type, metadata=metadata))
+            columns[f"kept {name}"] = column
+            fields.append(pa.field(f"kept {name}", column.type, metadata=metadata))
         facts.engine = tokenizer.engine
         about = {"losses": orjson.dumps(losses), "facts": orjson.dumps(facts)}
         table = pa.record_batch(
             list(columns.values()), pa.schema(fields, {"digest": digest, **about})
         )
         return Staged(batch.receipt, Encoded(table), engine_has_erred=tokenizer.engine_has_erred)
+
+    def _kept_of(self, batch: Batch) -> list[str]:
+        found = batch.label_fields if self.finds_labels else []
+        return list(dict.fromkeys([*self.kept, *found]))
+
+    def _ask_about_special_strings(self, tokenizer: SubwordTokenizer, batch: Batch) -> None:
+        """Text already rendered for chat means them as tokens; a page about tokenizers does not."""
+        spelled: dict[int, list[str]] = {}
+        for texts, frame in zip(batch.texts.values(), self.frames, strict=True):
+            spelled |= tokenizer.spelled_in(texts, frame)
+        if len(spelled) >= max(5, len(batch) / 10):
+            raise QuestionError(
+                f"{len(spelled):,} of {len(batch):,} records in a row, in {batch.receipt.origin}, "
+                f"spell a special token such as {spelled[min(spelled)][0]}. Say what those are "
+                "with --special-strings tokens or --special-strings text.",
+                "parse_special",
+            )
 
     def _conversations(
         self, tokenizer: Tokenizer, batch: Batch, chat: ChatIds
@@ -140,7 +169,9 @@ class Encoder:
         parts: list[Any] = [batch.numbers.data]
         for texts in batch.texts.values():
             parts += text_bytes(texts)
-        parts += [as_json(batch.values(name)) for name in (*self.kept, self.split_field) if name]
+        parts += [as_json(batch.values(name)) for name in self._kept_of(batch)]
+        without_draws = Splitting(self.splitting.by).evidence(batch)  # those follow from the texts
+        parts += [part for column in without_draws.values() for part in column.buffers()[1:]]
         beside_the_texts = [
             [tools, *(message | {"content": len(message["content"])} for message in messages)]
             for messages, tools in batch.conversations

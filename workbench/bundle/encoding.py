@@ -20,8 +20,10 @@ def encoder_for(plan: Plan, entry: TokenizerConfig, folder: Path | None) -> Enco
         Portable(entry, plan.tokenizer),
         plan.frames,
         tuple(plan.kept),
-        plan.split_field,
-        plan.options.offsets,
+        plan.finds_labels,
+        plan.asks_about_special_strings,
+        plan.splitting,
+        plan.options.offsets or plan.cuts_text,
         plan.options.text,
         plan.config.data.skip_bad_rows,
         plan.options.train_on if plan.chat else None,
@@ -33,7 +35,7 @@ def encode_all(
     plan: Plan, encoder: Encoder, workers: Workers, on_progress: OnProgress, first_record: int = 0
 ) -> Generator[Staged, None, None]:
     ledger = plan.dataset.new_pass()
-    shards = enumerate(plan.dataset.shards(tuple(filter(None, [*plan.kept, plan.split_field]))))
+    shards = enumerate(plan.dataset.shards(plan.other_fields))
     ahead = 12 * plan.fits_vocabulary  # the workers go on while words are summed
     for staged in workers.map(encoder, shards, threads_up_to=_threads_up_to(plan), ahead=ahead):
         start = ledger.add(staged.receipt)
@@ -50,6 +52,11 @@ def encode_all(
 
 
 def _threads_up_to(plan: Plan) -> int:
-    if plan.options.offsets or plan.dataset.source.is_scattered or not plan.tokenizer.releases_gil:
+    if (
+        plan.options.offsets
+        or plan.cuts_text
+        or plan.dataset.source.is_scattered
+        or not plan.tokenizer.releases_gil
+    ):
         return IN_PYTHON
     return HALF_NATIVE if plan.chat else MOSTLY_NATIVE

@@ -12,19 +12,23 @@ from workbench.backends import WordTokenizer
 from workbench.backends.accelerator import EngineError
 from workbench.bundle import appending
 from workbench.bundle.assembly import Assembly
-from workbench.bundle.describing import Inputs, twins_among, write_descriptions
+from workbench.bundle.describing import describe_run, write_descriptions
 from workbench.bundle.encoder import InputChangedError
 from workbench.bundle.encoding import encode_all, encoder_for
 from workbench.bundle.forecast import forecast
+from workbench.bundle.inputs import Inputs, twins_among
 from workbench.bundle.kept import Kept
 from workbench.bundle.manifest import Manifest, Size, versions_of
+from workbench.bundle.numbering import fit_vocabulary
 from workbench.bundle.plan import Plan
 from workbench.bundle.reading import Bundle
-from workbench.bundle.splits import TRAIN, count_train_words
+from workbench.bundle.repeats import beginnings_of
 from workbench.bundle.staged import Staged
 from workbench.bundle.staging import Staging
 from workbench.config import Config
 from workbench.confinement import allowed
+from workbench.data.fields import SPLIT
+from workbench.data.split_names import is_train
 from workbench.errors import UsageError, WorkbenchError
 from workbench.execution import Workers
 from workbench.formats import Format
@@ -105,11 +109,11 @@ class Export:
             why = f"A {plan.options.format} bundle can't be appended to"
             why = why if earlier else f"There is no store at {self.target} to append to"
             raise UsageError(f"{why}. Make one with --format sqlite.")
-        with closing(Inputs(plan, staging.target)) as inputs:
+        with closing(Inputs(plan, staging.target, bool(self.review))) as inputs:
             if earlier:
                 appending.check(plan, inputs, earlier, staging.target)
-                if left := [name for name in plan.dataset.label_fields if name not in plan.kept]:
-                    self.on_notice(f"The store does not carry {left[0]}, so it is left out.")
+                for notice in appending.notices(plan, earlier):
+                    self.on_notice(notice)
             elif lender := plan.lending_bundle:
                 self.on_notice(
                     f"Only the tokenizer is taken from {lender}, not its preparation or special "
@@ -157,48 +161,94 @@ class Export:
         encoder = encoder_for(plan, entry, staging.shards)
         first_record = sum(run.records_read for run in earlier.inputs) if earlier else 0
         stream = encode_all(plan, encoder, self.workers, self.on_progress, first_record)
+        labels: dict[str, None] = {}  # the fields of labels that have been met
+        done: list[Staged] = []
+
+        def noted(shards: Iterable[Staged]) -> Iterator[Staged]:
+            for staged in shards:
+                if earlier and self.config.data.keep is None and plan.can_keep:
+                    appending.refuse_to_lose(staged.label_fields, plan)
+                if plan.finds_labels:
+                    labels.update(dict.fromkeys(staged.label_fields))
+                done.append(staged)
+                yield staged
+
         with closing(stream):
             # Unless something has to be settled over all records, writing keeps pace with encoding.
-            shards: Iterable[Staged] = stream
+            shards: Iterable[Staged] = noted(stream)
             if isinstance(tokenizer, WordTokenizer):
-                counted, shards = tee(stream)
+                to_count, shards = tee(shards)
                 if earlier:
-                    appending.extend_vocabulary(plan, counted, earlier, staging.target)
+                    appending.extend_vocabulary(plan, to_count, earlier, staging.target)
                 elif plan.fits_vocabulary:
-                    tokenizer.vocabulary = tokenizer.number(count_train_words(plan, counted))
+                    fit_vocabulary(plan, tokenizer, to_count)
                 entry = plan.entry.but(**tokenizer.save(folder))
-            shards = list(shards) if is_word or plan.kept else shards
-            if earlier:
-                appending.copy_store(earlier, staging.target, staging.draft)
-                assembly = Assembly(plan, appending.kept_fields(earlier), layout=earlier.layout)
-            else:
-                assembly = Assembly(plan, kept := Kept.of(list(plan.kept.values()), shards))
-                for notice in kept.notices():
-                    self.on_notice(notice)
-            writers, sizes = self._write(plan, assembly, shards, staging.draft)
-        for notice in [*plan.dataset.ledger.notices(listed=1000), *assembly.refused]:
+            if is_word or plan.kept:
+                shards = list(shards)
+                plan.keep_too(labels)
+            assembly, writers, sizes = self._write(plan, shards, staging, earlier)
+        if labels.keys() - plan.kept.keys():  # the first label came after rows were written
+            plan.keep_too(labels)
+            staging.clear_data()
+            assembly, writers, sizes = self._write(plan, done, staging, earlier)
+
+        for notice in plan.dataset.ledger.notices(listed=1000):
             self.on_notice(notice)
-        for split in plan.options.splits.keys() - sizes.keys():
-            advice = "Raise its share." if TRAIN in sizes else "Only train is drawn from."
-            self.on_notice(f"No record was drawn for {split}. {advice}")
+        for number, why in assembly.refused:
+            self.on_notice(f"Skipped record {number}: {why}")
+        self._check_splits(plan, assembly, [*sizes, *(earlier.splits if earlier else ())])
         self.on_progress(Progress("Hashing"))
-        hashes = inputs.hashes()
-        if twins := twins_among(hashes, plan.dataset.source):
+        beginnings = beginnings_of(plan.dataset) if plan.format.can_append else []
+        run = describe_run(plan, assembly, inputs, beginnings, earlier)
+        if twins := twins_among(run.files, plan.dataset.source):
             self.on_notice(
                 f"{' and '.join(twins)} are identical, so the data has their records twice."
             )
         write_descriptions(
-            staging.draft, plan, entry, assembly, writers, sizes, hashes, earlier, self.review
+            staging.draft, plan, entry, assembly, writers, sizes, run, earlier, self.review
         )
 
+    def _check_splits(self, plan: Plan, assembly: Assembly, written: list[str]) -> None:
+        """No split goes missing unasked."""
+        options, dataset, splitter = plan.options, plan.dataset, assembly.splitter
+        if vanished := [split for split in splitter.seen if split not in written]:
+            raise WorkbenchError(
+                f"No row is left in {' and '.join(vanished)} at a max_length of "
+                f"{options.max_length} with {options.overflow}. Choose another length or "
+                "overflow, or leave that split out."
+            )
+        is_by_field = options.split_by not in (None, "", SPLIT) or not dataset.source.splits
+        may_lack_train = dataset.stopped_at_limit and is_by_field and not dataset.options.filters
+        if may_lack_train and not any(map(is_train, [*splitter.own, *written])):
+            field = plan.splitting.by or splitter.field
+            raise WorkbenchError(
+                f"The first {counted(dataset.ledger.kept, 'record')} are all in "
+                f"{' and '.join(written)}. Raise the limit, or choose a split with --where "
+                f"{field}=NAME."
+            )
+        for split in dataset.source.splits if not is_by_field else ():
+            if split not in written:
+                self.on_notice(f"The split {split} has no record to export.")
+        for split in options.splits.keys() - splitter.seen.keys():
+            has_train = any(map(is_train, splitter.own))
+            advice = "Raise its share." if has_train else "Only train is drawn from."
+            self.on_notice(f"No record was drawn for {split}. {advice}")
+
     def _write(
-        self, plan: Plan, assembly: Assembly, shards: Iterable[Staged], folder: Path
-    ) -> tuple[list[Format], dict[str, Size]]:
+        self, plan: Plan, shards: Iterable[Staged], staging: Staging, earlier: Manifest | None
+    ) -> tuple[Assembly, list[Format], dict[str, Size]]:
+        if earlier:
+            appending.copy_store(earlier, staging.target, staging.draft)
+            assembly = Assembly(plan, appending.kept_fields(plan, earlier), layout=earlier.layout)
+        else:
+            assembly = Assembly(plan, kept := Kept.of(plan.kept, shards))
+            for notice in kept.notices():
+                self.on_notice(notice)
         writers, sizes = dict[str, Format](), dict[str, Size]()
         with ExitStack() as closer:
             for split, rows in assembly.rows(self._reported(shards)):
                 if split not in writers:
-                    writer = plan.format(folder, split, assembly.layout, plan.options)
+                    writer = plan.format(staging.draft, split, assembly.layout, plan.options)
                     writers[split] = closer.enter_context(closing(writer))
                 writers[split].write(rows)
                 tokens = sum(len(rows[name].flatten()) for name in assembly.layout.id_columns)
@@ -207,8 +257,8 @@ class Export:
             how = plan.options.overflow
             raise WorkbenchError(f"No row is left at a max_length of {length} with {how}.")
         if not writers:
-            raise WorkbenchError(f"No row is left. {assembly.refused[0]}")
-        return list(writers.values()), sizes
+            raise WorkbenchError("No row is left. Record {}: {}".format(*assembly.refused[0]))
+        return assembly, list(writers.values()), sizes
 
     def _reported(self, shards: Iterable[Staged]) -> Iterator[Staged]:
         """Writing is a stage of its own where it has had to wait for the encoding."""

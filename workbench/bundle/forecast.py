@@ -11,6 +11,7 @@ import pyarrow as pa
 from workbench.backends import WordTokenizer
 from workbench.backends.vocabulary import Vocabulary
 from workbench.bundle.assembly import Assembly
+from workbench.bundle.changed_rules import notices_for_an_old_config
 from workbench.bundle.encoding import encoder_for
 from workbench.bundle.kept import Kept
 from workbench.bundle.plan import Plan
@@ -51,8 +52,7 @@ class Forecast:
 
 def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
     """Raises what the export would raise at its start, such as a question."""
-    first, scale = plan.dataset.head(_TEXT_BYTES, (*plan.kept, *filter(None, [plan.split_field])))
-    plan.ask_about_special_strings(first)
+    first, scale = plan.dataset.head(_TEXT_BYTES, plan.other_fields)
     plan = copy.copy(plan)
     plan.tokenizer = copy.copy(plan.tokenizer) if plan.fits_vocabulary else plan.tokenizer
     encoder = encoder_for(plan, plan.entry, None)
@@ -61,12 +61,12 @@ def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
     staged = encoder.in_memory(first)
     if staged.failure:
         raise WorkbenchError(f"Record {staged.failure[0]}: {staged.failure[1]}")
-    notices = [*plan.notices, *plan.tokenizer.notices]
+    notices = [*plan.notices, *notices_for_an_old_config(plan), *plan.tokenizer.notices]
     if plan.fits_vocabulary and isinstance(tokenizer := plan.tokenizer, WordTokenizer):
         tokenizer.vocabulary = _of_every_word(tokenizer, staged, len(plan.fields))
         if tokenizer.is_capped or tokenizer.options.min_count > 1:
             notices.append("Words beyond the vocabulary's limits are counted when it is fitted.")
-    assembly = Assembly(plan, kept := Kept.of(list(plan.kept.values()), [staged]))
+    assembly = Assembly(plan, Kept.of(plan.kept, [staged]))
     none = pa.RecordBatch.from_pylist([], assembly.layout.schema)
     rows = pa.concat_batches([none, *(batch for _, batch in assembly.rows([staged]))])
     seconds = time.perf_counter() - started
@@ -88,7 +88,7 @@ def forecast(plan: Plan, *, measure_size: bool = True) -> Forecast:
             if first_row
         },
         has_true_ids=not plan.fits_vocabulary,
-        overflows=_overflows(plan, kept, staged) if plan.options.max_length else {},
+        overflows=_overflows(plan, staged) if plan.options.max_length else {},
         notices=notices,
         chat_mishaps=mishaps({k: n for k, n in assembly.counts.items() if k.startswith(_OF_CHAT)}),
     )
@@ -109,12 +109,13 @@ def _stored_size(plan: Plan, assembly: Assembly, rows: pa.RecordBatch) -> int:
         return sum(path.stat().st_size for path in Path(folder).iterdir())
 
 
-def _overflows(plan: Plan, kept: Kept, staged: Staged) -> dict[str, dict[str, int]]:
+def _overflows(plan: Plan, staged: Staged) -> dict[str, dict[str, int]]:
     costs = {}
     only_ids = len(plan.fields) == 1 and not (plan.kept or plan.options.text)
     for overflow in OVERFLOWS[: 4 if only_ids else 3 if len(plan.fields) == 1 else 2]:
         stride = plan.options.stride if overflow == "split" else 0
-        assembly = Assembly(plan, kept, plan.options.but(overflow=overflow, stride=stride))
+        options = plan.options.but(overflow=overflow, stride=stride, text=False)
+        assembly = Assembly(plan, Kept({}), options)
         try:
             rows = sum(len(batch) for _, batch in assembly.rows([staged]))
         except UsageError:

@@ -20,22 +20,30 @@ JSON_TEXT = {b"holds": b"json"}  # on a column of values that have no common typ
 
 @dataclass(frozen=True)
 class Kept:
-    fields: tuple[pa.Field, ...] = ()
+    by_source: dict[str, pa.Field]  # each column, by the name of its field in the data
+
+    @property
+    def fields(self) -> list[pa.Field]:
+        return list(self.by_source.values())
 
     @classmethod
-    def of(cls, names: list[str], shards: Iterable[Staged]) -> "Kept":
+    def of(cls, columns: dict[str, str], shards: Iterable[Staged]) -> "Kept":
         """The type that fits all shards; where there is none, JSON text."""
-        kinds: list[set[pa.DataType | None]] = [set() for _ in names]
-        has_nulls = [False] * len(names)
-        fit_floats = [True] * len(names)
-        for staged in shards if names else ():
-            table = staged.load().table
-            for number in range(len(names)):
-                field = table.schema.field(f"kept{number}")
-                kinds[number].add(None if field.metadata else field.type)
-                has_nulls[number] |= bool(table[field.name].null_count)
-                fit_floats[number] &= _fits_floats(table[field.name])
-        return cls(tuple(map(_common, names, kinds, has_nulls, fit_floats)))
+        kinds: dict[str, set[pa.DataType | None]] = {name: set() for name in columns}
+        has_nulls, fit_floats = dict.fromkeys(columns, False), dict.fromkeys(columns, True)
+        for staged in shards if columns else ():
+            encoded = staged.load()
+            for name in columns:
+                values, is_json = encoded.kept(name)
+                kinds[name].add(None if is_json else values.type)
+                has_nulls[name] |= bool(values.null_count)
+                fit_floats[name] &= _fits_floats(values)
+        return cls(
+            {
+                name: _common(column, kinds[name], has_nulls[name], fit_floats[name])
+                for name, column in columns.items()
+            }
+        )
 
     def notices(self) -> Iterator[str]:
         for field in self.fields:
@@ -45,9 +53,8 @@ class Kept:
                 yield f'Some records have no "{field.name}". It is null there.'
 
     def columns(self, encoded: Encoded) -> Iterator[tuple[str, pa.Array]]:
-        for number, field in enumerate(self.fields):
-            column = encoded.table[f"kept{number}"]
-            is_json = bool(encoded.table.schema.field(f"kept{number}").metadata)
+        for name, field in self.by_source.items():
+            column, is_json = encoded.kept(name)
             if field.metadata:
                 yield field.name, column if is_json else as_json_text(column)
             elif is_json or not _holds(field, column):

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pydantic import ConfigDict
 
 import workbench
+from workbench import stored_defaults
 from workbench.confinement import allowed
 from workbench.data import DataOptions, Preparation
 from workbench.errors import WorkbenchError, library_faults
@@ -20,7 +21,7 @@ from workbench.formats import ExportOptions, Layout
 from workbench.options import Options
 from workbench.paths import MANIFEST_FILE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class _Stored(Options):
@@ -42,25 +43,44 @@ class TokenizerFacts(_Stored):
     unknown_id: int | None
 
 
+class Beginning(_Stored):
+    """The texts of a file's first block of records, joined."""
+
+    file: str
+    first_size: int
+    """The bytes of its first record, which narrows down the files to compare with."""
+    size: int
+    sha256: str
+
+
 class Input(_Stored):
     """One export or append."""
 
+    version: int = 1
+    """The format version under whose rules its rows were made. A store may have several."""
     data: dict[str, Any]
     files: dict[str, str]
-    """The SHA-256 of each input file."""
+    """The SHA-256 of each input file. None is hashed where a limit left a large source unread."""
+    beginnings: list[Beginning] = []  # noqa: RUF012 (pydantic copies it)
+    """For a store: by these an append knows an input again that has grown or been repacked."""
+    split_by: str | None = None
+    """It may differ between the inputs of a store."""
     first_record: int
     source_records: int | None
-    """How many records the source has; unknown for a stream that was not read to its end."""
+    """How many records the source has; unknown where it was not read to its end."""
     records_read: int
     records: int
     """How many of them went into the bundle, whole or cut."""
     counts: dict[str, int]
     skipped_rows: list[str]
-    lost_characters: dict[str, int]
-    unknown_causes: dict[str, int]
+    """Where they are. Nothing in a manifest quotes the data."""
     vocab_size: int
     engine: str
     notices: list[str]
+
+    @property
+    def options(self) -> DataOptions:
+        return DataOptions.parse(stored_defaults.filled_data(self.data), MANIFEST_FILE)
 
 
 class Size(_Stored):
@@ -99,13 +119,13 @@ class Manifest(_Stored):
 
     @property
     def options(self) -> ExportOptions:
-        return ExportOptions.parse(self.export, MANIFEST_FILE)
+        return ExportOptions.parse(stored_defaults.EXPORT | self.export, MANIFEST_FILE)
 
     @property
     def preparations(self) -> dict[str, Preparation]:
         """By text field."""
-        prepare = DataOptions.parse(self.inputs[0].data, MANIFEST_FILE).prepare
-        return {field: prepare.get(field, Preparation()) for field in self.inputs[0].data["fields"]}
+        data = self.inputs[0].options
+        return {field: data.prepare.get(field, Preparation()) for field in data.fields}
 
     @property
     def layout(self) -> Layout:

@@ -1,5 +1,6 @@
 """An export's config with every open choice settled, and checked before any work is done."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -7,12 +8,13 @@ from typing import NamedTuple
 from workbench.backends import Frame, SubwordTokenizer, Tokenizer, TokenizerConfig, WordTokenizer
 from workbench.chat import Chat, for_chat
 from workbench.config import Config
-from workbench.data import Batch, Dataset
-from workbench.data.fields import SPLIT
-from workbench.errors import QuestionError, UsageError
+from workbench.data import Dataset
+from workbench.data.fields import spellings
+from workbench.data.splits import Splitter, Splitting
+from workbench.errors import UsageError
 from workbench.formats import ExportOptions, format_named
-from workbench.formats.base import INPUT_IDS, LABELS, RECORD
-from workbench.markers import MarkerChoice, Markers
+from workbench.formats.base import INPUT_IDS, LABELS, RECORD, TEXT_START
+from workbench.markers import MarkerChoice, Markers, own_markers, with_markers
 from workbench.paths import absolute
 
 _MEGATRON_NARROW_LIMIT = 65_500  # Megatron's own threshold for uint16
@@ -29,19 +31,14 @@ class Columns(NamedTuple):
 
 
 def tokenizer_to_export(config: Config) -> TokenizerConfig:
-    """A word tokenizer gets its closing and opening tokens by having them reserved."""
-    entry, options = config.tokenizer(config.export.tokenizer).unbundled(), config.export
-    if config.data.chat:
-        return for_chat(entry)
-    markers = [token for token in (options.bos_token, options.eos_token) if token]
-    if markers and issubclass(entry.backend, WordTokenizer) and "vocabulary" not in entry.options:
-        reserved = [*entry.options.get("reserved_tokens", ()), *markers]
-        return entry.but(reserved_tokens=list(dict.fromkeys(reserved)))
-    return entry
+    entry = config.tokenizer(config.export.tokenizer)
+    return for_chat(entry.unbundled()) if config.data.chat else with_markers(entry, config.export)
 
 
 class Plan:
-    def __init__(self, config: Config, tokenizer: Tokenizer | None = None) -> None:
+    def __init__(
+        self, config: Config, tokenizer: Tokenizer | None = None, dataset: Dataset | None = None
+    ) -> None:
         """`tokenizer`, where given, is `tokenizer_to_export(config)` already loaded."""
         self.config = config = config.with_paths(absolute)
         self.entry = tokenizer_to_export(config)
@@ -52,7 +49,7 @@ class Plan:
             if asked.add not in (None, "none") or asked.eos_token or asked.bos_token:
                 raise UsageError("A chat template places all special tokens itself. Add no others.")
             self.options = self.options.but(add="none")
-        self.dataset = Dataset(config.data)
+        self.dataset = dataset or Dataset(config.data)
         self.fields = self.dataset.fields
         self.tokenizer = tokenizer or self.entry.load()
         self.notices: list[str] = []
@@ -79,10 +76,36 @@ class Plan:
         return columns
 
     @cached_property
-    def split_field(self) -> str | None:
-        if self.options.split_by:
-            return self.dataset.field(self.options.split_by, "--split-by")
-        return SPLIT if self.dataset.source.splits else None
+    def splitting(self) -> Splitting:
+        return self.config.splitting.of(self.dataset)
+
+    def splitter(self) -> Splitter:
+        """A new one, for a pass over the records."""
+        return Splitter(self.splitting, self.dataset)
+
+    @property
+    def other_fields(self) -> tuple[str, ...]:
+        """Those to read beside the text."""
+        return (*self.kept, *self.splitting.fields, *spellings("label", "labels"))
+
+    @property
+    def can_keep(self) -> bool:
+        return not self._holds_ids_only
+
+    @property
+    def finds_labels(self) -> bool:
+        """Whether a field of labels is carried wherever in the data it first appears."""
+        return self.config.data.keep is None and self.can_keep
+
+    @property
+    def cuts_text(self) -> bool:
+        return self.options.text and self.options.overflow == "split"
+
+    def own_markers(self, field: int) -> Markers:
+        """The tokens that a record keeps at its ends when it is cut, if it has them there."""
+        if self.chat:  # an end of turn after an answer that was cut would teach it to stop early
+            return Markers((), ())
+        return own_markers(self.tokenizer, self.frames[field])
 
     @property
     def lending_bundle(self) -> Path | None:
@@ -104,8 +127,15 @@ class Plan:
                 f"{holder} can't carry other fields: {', '.join(fields)} is left out."
             )
             return {}
+        return self._columns_for(fields)
+
+    def keep_too(self, fields: Iterable[str]) -> None:
+        self.kept = self._columns_for(list(dict.fromkeys([*self.kept, *fields])))
+
+    def _columns_for(self, fields: list[str]) -> dict[str, str]:
         taken = {RECORD, "row", "length", *(name for columns in self.columns for name in columns)}
         taken |= {LABELS} if self.chat else set()
+        taken |= {TEXT_START} if self.cuts_text and self.options.offsets else set()
         columns = {}
         for field in fields:
             columns[field] = field
@@ -141,6 +171,7 @@ class Plan:
                 f"The {options.format} format can't hold labels. Use parquet, sqlite, "
                 "tfds or jsonl."
             )
+        self.splitter()  # it refuses to mix a share into one of the data's own splits
         MarkerChoice(self.tokenizer, options).ask_if_unnamed()
         if not self.fits_vocabulary:
             self.markers  # noqa: B018 (so that it fails now, not after hours)
@@ -149,27 +180,11 @@ class Plan:
     def markers(self) -> Markers:
         return MarkerChoice(self.tokenizer, self.options).markers()
 
-    def ask_about_special_strings(self, first: Batch) -> None:
-        """Text already rendered for chat means them as tokens; a page about tokenizers does not."""
-        tokenizer = self.tokenizer
-        if not isinstance(tokenizer, SubwordTokenizer) or "parse_special" in self.entry.options:
-            return
-        found = [
-            [
-                token
-                for text, frame in zip(texts, self.frames, strict=True)
-                for token in tokenizer.spelled(frame.cut(text)[1])
-            ]
-            for texts in zip(*(column.to_pylist() for column in first.texts.values()), strict=True)
-        ]
-        spelled = [tokens[0] for tokens in found if tokens]
-        if len(spelled) >= max(5, len(found) / 10):
-            raise QuestionError(
-                f"{len(spelled):,} of the first {len(found):,} records spell a special token such "
-                f"as {spelled[0]}. Say what those are with --special-strings tokens or "
-                "--special-strings text.",
-                "parse_special",
-            )
+    @property
+    def asks_about_special_strings(self) -> bool:
+        is_subword = isinstance(self.tokenizer, SubwordTokenizer)
+        can_answer = "parse_special" in type(self.tokenizer.options).model_fields
+        return is_subword and can_answer and "parse_special" not in self.entry.options
 
     @property
     def vocabulary_grows(self) -> bool:

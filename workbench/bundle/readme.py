@@ -15,6 +15,7 @@ _WITH_CHAT = (
 _APPENDED = " That gives the first source's records: add each further one with `--append`."
 _MISHAPS = {
     "skipped_rows": "bad rows skipped",
+    "blank_lines_skipped": "blank lines skipped",
     "refused_conversations": "conversations skipped",
     "messages_left_out_by_template": (
         "messages, reasoning or tool calls that the template leaves out"
@@ -42,7 +43,7 @@ def mishaps(counts: dict[str, int]) -> list[str]:
 
 def summary(run: Input) -> str:
     """How much of the source an export took, and all that it did not take as it was."""
-    whole = f"{run.source_records:,}" if run.source_records else "an unknown number of"
+    whole = f"{run.source_records:,}" if run.source_records else f"the first {run.records_read:,}"
     return "; ".join([f"{run.records:,} of {whole} records", *mishaps(run.counts)])
 
 

@@ -16,6 +16,7 @@ from workbench.comparison.losses import Losses
 from workbench.data.batch import Receipt
 from workbench.data.columns import from_lists
 from workbench.errors import WorkbenchError
+from workbench.tokens import Ints
 
 
 @dataclass
@@ -39,6 +40,22 @@ class Encoded:
     @property
     def facts(self) -> Facts:
         return Facts(**orjson.loads(self.table.schema.metadata[b"facts"]))
+
+    @property
+    def records(self) -> Ints:
+        """Their numbers, from the shard's start."""
+        return np.asarray(self.table["record"])
+
+    @property
+    def split_evidence(self) -> dict[str, pa.Array]:
+        names = self.table.column_names
+        return {name: self.table[name] for name in names if name.startswith("split")}
+
+    def kept(self, field: str) -> tuple[pa.Array, bool]:
+        """A field's values, and whether they are JSON text. A shard may lack a label altogether."""
+        if (name := f"kept {field}") not in self.table.column_names:
+            return pa.nulls(len(self.table)), False
+        return self.table[name], bool(self.table.schema.field(name).metadata)
 
     def cut(self, number: int) -> Cut:
         return Cut(
@@ -75,6 +92,7 @@ class Staged:
     first_record: int = 0
     was_staged: bool = False
     engine_has_erred: bool = False
+    label_fields: tuple[str, ...] = ()  # those that its rows have, carried or not
 
     def load(self) -> Encoded:
         encoded = Encoded.load(self.where) if isinstance(self.where, Path) else self.where

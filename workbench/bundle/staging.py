@@ -1,5 +1,6 @@
 """A hidden folder beside the bundle holds all unfinished work. One rename makes it the bundle."""
 
+import filecmp
 import json
 import os
 import shutil
@@ -20,7 +21,7 @@ class Staging:
         self.target = target
         self.folder = target.with_name(f".{target.name}.partial")
         self.shards, self.draft = self.folder / "shards", self.folder / "draft"
-        self._replaced = self.folder / "replaced"
+        self._replaced, self._deleted = self.folder / "replaced", self.folder / "deleted"
         self._resumes = True  # until `begin` finds that all staged work is this run's own
 
     @contextmanager
@@ -49,12 +50,19 @@ class Staging:
         if changed or not note.is_file():
             self.discard()
             self._resumes = False
-            self.shards.mkdir(parents=True)
+            self.folder.mkdir(exist_ok=True)
             note.with_suffix(".new").write_text(json.dumps(identity))
             note.with_suffix(".new").replace(note)
         shutil.rmtree(self.draft, ignore_errors=True)
+        self.shards.mkdir(exist_ok=True)
         self.draft.mkdir()
         return notices
+
+    def clear_data(self) -> None:
+        """So that the draft's rows can be written again. Its tokenizer stays."""
+        for path in self.draft.iterdir():
+            if path.is_file():
+                path.unlink()
 
     def refusal(self, what: str) -> WorkbenchError:
         return WorkbenchError(
@@ -72,7 +80,7 @@ class Staging:
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())
         if self.target.exists():
-            if taken := [name for name in _others(self.target) if (self.draft / name).exists()]:
+            if taken := [name for name in _others(self.target) if self._would_lose(name)]:
                 raise WorkbenchError(
                     f"{self.target / taken[0]} is not part of the old bundle, and the new one "
                     "would replace it. Move it away and run the command again."
@@ -84,8 +92,13 @@ class Staging:
             self._settle_a_replacement()
         self.discard()
 
+    def _would_lose(self, name: Path) -> bool:
+        new, old = self.draft / name, self.target / name
+        return new.exists() and not (new.is_file() and filecmp.cmp(new, old, shallow=False))
+
     def _settle_a_replacement(self) -> None:
         """Put the old bundle back if the new one never came; else keep only what was not ours."""
+        shutil.rmtree(self._deleted, ignore_errors=True)  # what a kill during its removal left
         if not self._replaced.exists():
             return
         if not self.target.exists():
@@ -93,8 +106,8 @@ class Staging:
             return
         for name in _others(self._replaced):
             (self.target / name).parent.mkdir(parents=True, exist_ok=True)
-            (self._replaced / name).rename(self.target / name)
-        shutil.rmtree(self._replaced.rename(self.folder / "deleted"))
+            (self._replaced / name).replace(self.target / name)
+        shutil.rmtree(self._replaced.rename(self._deleted))
 
 
 def _others(bundle: Path) -> list[Path]:

@@ -2,26 +2,38 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.backends import WordTokenizer, load_tokenizer
+from workbench.backends.huggingface import HuggingFace
 from workbench.backends.huggingface_files import FILES_BESIDE
 from workbench.backends.vocabulary import Vocabulary
 from workbench.bundle.appending import kept_fields
 from workbench.bundle.assembly import Assembly
+from workbench.bundle.changed_rules import (
+    PlanOfVersion1,
+    changed_readers,
+    changed_rules,
+    has_special_pieces,
+)
 from workbench.bundle.encoding import encode_all, encoder_for
 from workbench.bundle.manifest import Input, Manifest, sha256_of, versions_of
 from workbench.bundle.plan import Plan
 from workbench.bundle.reading import Bundle
 from workbench.config import Config
-from workbench.data.fields import as_json
+from workbench.data import Dataset
+from workbench.data.fields import as_stored_json
+from workbench.data.sources import is_path, source_kind
+from workbench.data.sources.files import Files
+from workbench.data.sources.version_1 import FilesOfVersion1
 from workbench.errors import WorkbenchError
 from workbench.execution import Workers
-from workbench.paths import TOKENIZER_FOLDER
+from workbench.paths import TOKENIZER_FOLDER, absolute
 from workbench.progress import OnProgress, Progress, quietly
 
 _SHARD_NAME = re.compile(r"\w+-\d{5,}\.\w+")
@@ -31,6 +43,7 @@ _SHARD_NAME = re.compile(r"\w+-\d{5,}\.\w+")
 class Verification:
     passed: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    changed_rules: list[str] = field(default_factory=list)  # since the bundle was made
 
     def __bool__(self) -> bool:
         return not self.problems
@@ -52,8 +65,10 @@ def verify(
         f"The tokenizer gives the same ids for {len(manifest.probes)} texts.",
     ]
     if full:
-        checks.append(_every_record(folder, manifest, data, workers, on_progress))
-        passed.append(f"All {manifest.records:,} records encode to what is stored.")
+        checks.append(_every_record(folder, manifest, data, workers, on_progress, result))
+        is_old = any(run.version == 1 for run in manifest.inputs)
+        rules = ", by the rules that they were made with" if is_old else ""
+        passed.append(f"All {manifest.records:,} records encode to what is stored{rules}.")
     for check, sentence in zip(checks, passed, strict=True):
         try:
             result.problems += check
@@ -84,6 +99,8 @@ def _files(folder: Path, manifest: Manifest, on_progress: OnProgress) -> Iterato
 
 def _probes(folder: Path, manifest: Manifest) -> Iterator[str]:
     tokenizer = load_tokenizer(folder.resolve())
+    if manifest.version == 1 and isinstance(tokenizer, HuggingFace):
+        tokenizer.match_special_pieces()
     if tokenizer.vocab_size != manifest.tokenizer.vocab_size:
         yield f"The tokenizer has {tokenizer.vocab_size:,} ids, not as many as the manifest says."
     now = versions_of(tokenizer.libraries)
@@ -106,39 +123,83 @@ def _every_record(
     data: tuple[str, ...],
     workers: Workers,
     on_progress: OnProgress,
+    result: Verification,
 ) -> Iterator[str]:
     stored = {split: _Stored(Bundle(folder, split)) for split in manifest.splits}
     for number, run in enumerate(manifest.inputs):
-        plan = _plan(folder, run, data[number] if number < len(data) else None)
-        hashes = list(map(sha256_of, plan.dataset.source.files.values()))
-        if hashes != list(run.files.values()):
-            yield f"{plan.config.data.source} is not the input that the bundle was made from."
+        dataset = _dataset(run, data[number] if number < len(data) else None)
+        hashes = map(sha256_of, dataset.source.files.values())
+        if run.files and list(hashes) != list(run.files.values()):
+            yield f"{dataset.options.source} is not the input that the bundle was made from."
             return
-        facts = manifest.tokenizer
-        if list(map(list, plan.markers)) != [facts.before, facts.after]:
-            yield "The manifest names other special tokens than the records have."
-        assembly = Assembly(plan, kept_fields(manifest), layout=manifest.layout)
-        encoder = encoder_for(plan, plan.entry, None)
-        shards = encode_all(plan, encoder, workers, on_progress, run.first_record)
-        for split, rows in assembly.rows(shards):
-            if (row := stored[split].first_difference(rows)) is not None:
-                yield f"Row {row:,} of {split} is not what its record encodes to."
-                return
+        problem = None
+        try:
+            plan = _plan(folder, run, dataset)
+            if run.version == 1:
+                rules = dict.fromkeys([*result.changed_rules, *changed_rules(plan)])
+                result.changed_rules = list(rules)
+            problem = _first_problem(plan, run, manifest, stored, workers, on_progress)
+        except WorkbenchError as fault:
+            problem = str(fault)
+        if problem:
+            result.changed_rules += changed_readers(dataset) if run.version == 1 else ()
+            yield problem
+            return
     for split, rest in stored.items():
         if rest.position != manifest.splits[split].rows:
             yield f"{split} has rows beyond the {rest.position:,} that the input gives."
 
 
-def _plan(folder: Path, run: Input, source: str | None) -> Plan:
-    config = Config.load(folder)
-    entry = config.tokenizers[0].accelerated(False)
-    data = {**run.data, "source": source or run.data["source"]}
+def _first_problem(
+    plan: Plan,
+    run: Input,
+    manifest: Manifest,
+    stored: "dict[str, _Stored]",
+    workers: Workers,
+    on_progress: OnProgress,
+) -> str | None:
+    facts = manifest.tokenizer
+    if list(map(list, plan.markers)) != [facts.before, facts.after]:
+        return "The manifest names other special tokens than the records have."
+    if run.version == 1 and has_special_pieces(plan.tokenizer):
+        assert isinstance(plan.tokenizer, HuggingFace)
+        plan.tokenizer.match_special_pieces()
+        workers = Workers(1)  # another process would load it by today's rule
+    assembly = Assembly(plan, kept_fields(plan, manifest), layout=manifest.layout)
+    encoder = replace(encoder_for(plan, plan.entry, None), asks_about_special_strings=False)
+    for split, rows in assembly.rows(
+        encode_all(plan, encoder, workers, on_progress, run.first_record)
+    ):
+        if split not in stored:
+            return f"The input has records in {split}, and the bundle has no such split."
+        if (row := stored[split].first_difference(rows)) is not None:
+            return f"Row {row:,} of {split} is not what its record encodes to."
+    return None
+
+
+def _dataset(run: Input, source: str | None) -> Dataset:
+    options = run.options
+    if source:
+        options = options.but(source=absolute(source) if is_path(source) else source)
     try:
-        plan = Plan(config.but(data=data, tokenizers=[entry]))
+        if run.version > 1:
+            return Dataset(options)
+        is_files = source_kind(options.source) is Files
+        dataset = Dataset(options, FilesOfVersion1(options, run.files) if is_files else None)
+        dataset.source.limits_each_split = False
+        return dataset
     except WorkbenchError as fault:
         raise WorkbenchError(
             f"{fault} If the input has moved, give its place with --data."
         ) from fault
+
+
+def _plan(folder: Path, run: Input, dataset: Dataset) -> Plan:
+    config = Config.load(folder)
+    entry = config.tokenizers[0].accelerated(False)
+    export = config.export.but(split_by=run.split_by) if run.version > 1 else config.export
+    config = config.but(data=dataset.options, tokenizers=[entry], export=export)
+    plan = (Plan if run.version > 1 else PlanOfVersion1)(config, dataset=dataset)
     if isinstance(tokenizer := plan.tokenizer, WordTokenizer):  # as it was before later appends
         words = tokenizer.fitted.words[: run.vocab_size]
         tokenizer.vocabulary = Vocabulary(words, tokenizer.fitted.unknown_id)
@@ -154,6 +215,7 @@ class _Stored:
         self._columns = [
             n for n in bundle.schema.names if (bundle.manifest.format, n) != ("docbin", "text")
         ]
+        self._is_sqlite = bundle.manifest.format == "sqlite"
         self.position = 0
 
     def first_difference(self, rows: pa.RecordBatch) -> int | None:
@@ -161,9 +223,20 @@ class _Stored:
             self._waiting = pa.concat_tables([self._waiting, pa.table(batch)])
         stored, self._waiting = self._waiting.slice(0, len(rows)), self._waiting.slice(len(rows))
         stored, expected = stored.select(self._columns), pa.table(rows).select(self._columns)
+        if self._is_sqlite:
+            expected = pa.table(list(map(_as_in_sqlite, expected.columns)), expected.schema)
         start, self.position = self.position, self.position + len(rows)
         if stored.equals(expected):
             return None
         # As JSON, since NaN differs from itself.
-        pairs = zip_longest(map(as_json, stored.to_pylist()), map(as_json, expected.to_pylist()))
+        pairs = zip_longest(
+            *(map(as_stored_json, table.to_pylist()) for table in (stored, expected))
+        )
         return next((start + n for n, (one, other) in enumerate(pairs) if one != other), None)
+
+
+def _as_in_sqlite(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Among its numbers, SQLite stores NaN as NULL and -0.0 as 0.0."""
+    if column.type != pa.float64():
+        return column
+    return pc.if_else(pc.is_nan(column), None, pc.add(column, 0.0))

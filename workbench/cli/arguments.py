@@ -152,7 +152,6 @@ def _export(parser: ArgumentParser) -> None:
         metavar="NAME=SHARE",
         help="a seeded split, such as validation=0.01",
     )
-    add("--split-by", metavar="FIELD", help="a field that names each record's split")
     add("--seed", type=int, metavar="N")
     groups.flag(parser, "--compress", "for sqlite: zstd blocks")
     groups.flag(parser, "--append", "add to a sqlite bundle")

@@ -34,9 +34,11 @@ def config_of(
 ) -> Config:
     if needs_data and not (call.source or call.config):
         raise UsageError("Give DATA, such as news.jsonl or sample:news, or --config FILE.")
-    config = _load_config(call.config, needs_source=needs_data and not call.source)
+    config = _load_config(call.config)
     data = given(call, DataOptions)
-    options |= {"train_on": call.train_on} if getattr(call, "train_on", None) else {}
+    for name in ("train_on", "split_by"):  # options of the export that other commands follow too
+        if getattr(call, name, None) is not None:
+            options[name] = getattr(call, name)
     if call.replace and len(dict(call.replace)) < len(call.replace):
         raise UsageError("--replace has one regex twice. Put the second in a group: (?:REGEX).")
     options |= given(call, Preparation) | ({"replace": dict(call.replace)} if call.replace else {})
@@ -55,10 +57,10 @@ def config_of(
     return config
 
 
-def _load_config(path: str | None, needs_source: bool) -> Config:
+def _load_config(path: str | None) -> Config:
     if path == "-":
         return Config.from_toml(sys.stdin.buffer.read().decode(), "The config")
-    return Config.load(path, needs_source=needs_source) if path else Config()
+    return Config.load(path) if path else Config()
 
 
 def _with_options(entries: tuple[TokenizerConfig, ...], call: Namespace) -> list[TokenizerConfig]:

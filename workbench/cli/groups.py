@@ -3,7 +3,7 @@
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from typing import Any
 
-DATA_HELP = "a file, folder or glob, sample:NAME, tfds:NAME or hf:DATASET"
+DATA_HELP = "a file, folder, archive or glob, sample:NAME, tfds:NAME or hf:DATASET"
 SPEC_HELP = (
     "whitespace, tfds, spacy:en, hf:HUB_ID, a file, a bundle, or a name in the config; "
     "`workbench tokenizers` lists all"
@@ -48,8 +48,13 @@ def data(parser: ArgumentParser, option: str | None = None) -> None:
         metavar="FILTER",
         help="such as lang=de, 'len(text)>=20' or 'text~regex'",
     )
-    add("--limit", type=count, metavar="N", help="only the first N records")
+    add("--limit", type=count, metavar="N", help="only the first N records of each split")
     add("--split", metavar="NAME", help="a dataset's split, several with commas, or all")
+    add(
+        "--split-by",
+        metavar="FIELD",
+        help="a field that names each record's split; by default one called split. _split: none",
+    )
     flag(group, "--chat", "read conversations, and render them with the chat template")
     add("--prefix", metavar="TEXT")
     add("--suffix", metavar="TEXT")
@@ -63,6 +68,7 @@ def data(parser: ArgumentParser, option: str | None = None) -> None:
     flag(group, "--skip-bad-rows", "go on past rows that can't be read, and list them")
     add("--read-as", metavar="FORMAT", help="text, csv, jsonl, json, parquet, arrow or xlsx")
     add("--unit", choices=["line", "paragraph", "file"], help="a record of plain text")
+    flag(group, "--keep-blank-lines", "read a blank line as a record, as parallel text needs")
     add(
         "--separator",
         type=lambda text: "\t" if text in ("\\t", "tab") else text,

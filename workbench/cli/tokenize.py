@@ -15,7 +15,9 @@ from workbench.cli.console import Console
 from workbench.config import Config
 from workbench.data import Dataset, Preparation
 from workbench.data.options import EVERY_FIELD
+from workbench.data.splits import Splitter
 from workbench.errors import UsageError, WorkbenchError
+from workbench.markers import with_markers
 from workbench.progress import counted
 from workbench.render.colours import colour_of
 from workbench.render.payload import Pane
@@ -29,7 +31,7 @@ def run(call: Namespace, console: Console) -> int:
         raise UsageError("Give either a TEXT, or --data DATA.")
     config = config_of(call, console, needs_data=not has_text)
     config.require_tokenizers()
-    loaded = {entry.label: entry.load() for entry in config.tokenizers}
+    loaded = {entry.label: with_markers(entry, config.export).load() for entry in config.tokenizers}
     console.notices(f"{name}: {notice}" for name, t in loaded.items() for notice in t.notices)
     for_chat_loaded = cache(lambda entry: TokenizerConfig.model_validate_json(entry).load())
 
@@ -65,7 +67,12 @@ def run(call: Namespace, console: Console) -> int:
 def _places_of(config: Config, tokenizers: list[Tokenizer], console: Console) -> Iterator[Place]:
     dataset = Dataset(config.data)
     unfitted = [t for t in tokenizers if isinstance(t, WordTokenizer) and not t.vocabulary]
-    fit_all(unfitted, dataset.reported("Fitting vocabularies", console.progress))
+    if unfitted:
+        splitter = Splitter(config.splitting, dataset)
+        fields = splitter.splitting.fields
+        fit_all(
+            unfitted, dataset.reported("Fitting vocabularies", console.progress, *fields), splitter
+        )
     for record in dataset:
         for field, preparation in dataset.selection.preparations.items():
             place = Place.of(record, field, preparation)

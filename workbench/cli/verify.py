@@ -19,6 +19,8 @@ def run(call: Namespace, console: Console) -> int:
     )
     for sentence in result.passed:
         console.say(sentence)
+    for rule in result.changed_rules:
+        console.say(f"A rule has changed since it was made. {rule}")
     if result.problems:
         raise WorkbenchError("\n".join([f"{call.bundle} fails its check:", *result.problems]))
     return 0

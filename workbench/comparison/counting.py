@@ -129,18 +129,11 @@ def _subwords(tokenizer: SubwordTokenizer, sliced: Sliced) -> tuple[Tally, list[
 
 
 def _special_strings(tokenizer: SubwordTokenizer, sliced: Sliced) -> Finding:
-    import pyarrow.compute as pc
-
     counts, causes = np.zeros(len(sliced.batch), np.int64), Counter[str]()
-    openings = {control[:2].encode() for control in tokenizer.controls}
-    pattern = "|".join(map(re.escape, tokenizer.controls))
     for texts, frame in zip(sliced.batch.texts.values(), sliced.frames, strict=True):
-        content = bytes(text_bytes(texts)[0])
-        if any(opening in content for opening in openings):
-            for row in pc.indices_nonzero(pc.match_substring_regex(texts, pattern)).to_pylist():
-                spelled = tokenizer.spelled(frame.cut(texts[row].as_py())[1])
-                counts[row] += len(spelled)
-                causes.update(spelled)
+        for row, spelled in tokenizer.spelled_in(texts, frame).items():
+            counts[row] += len(spelled)
+            causes.update(spelled)
     return Finding.of(counts, sliced.batch.numbers, causes)
 
 
@@ -150,7 +143,7 @@ def _control_ids(
     """Control tokens that the data gave, though it was read as text."""
     found = tokenizer.marker_ids.intersection(used.tolist()) - {tokenizer.specials.unknown}
     counts, causes = np.zeros(len(sliced.batch), np.int64), Counter[str]()
-    for token_id in () if tokenizer.options.chosen().get("parse_special") else sorted(found):
+    for token_id in () if getattr(tokenizer.options, "parse_special", False) else sorted(found):
         piece = tokenizer.piece(token_id)
         for ids, frame in zip(rows, sliced.frames, strict=True):
             own = row_sums(ids.values == token_id, bounds_of(ids.lengths))

@@ -26,6 +26,7 @@ from workbench.comparison.tally import Tally
 from workbench.config import Config
 from workbench.data import Batch, Dataset
 from workbench.data.ledger import Ledger
+from workbench.data.splits import Splitter
 from workbench.errors import UsageError, WorkbenchError
 from workbench.execution import IN_PYTHON, MOSTLY_NATIVE, Workers
 from workbench.paths import absolute
@@ -65,7 +66,7 @@ class Compare:
     def glance(self, size: int) -> Comparison:
         """On the first records only. Its `share` is 1 if those are all there are."""
         self._prepare(fit=False)
-        first, scale = self._dataset.head(size, self._others)
+        first, scale = self._dataset.head(size, (*self._others, *self._split_fields))
         self._fit([first])
         counter = self._counter(list(range(len(self._tokenizers))))
         part = counter.count(first, 0)
@@ -112,14 +113,21 @@ class Compare:
             except WorkbenchError as fault:
                 self._notices.append(f"{fault} Its figures are for the messages' text alone.")
         if fit:
-            self._fit(dataset.reported("Fitting vocabularies", self.on_progress))
+            self._fit(
+                dataset.reported("Fitting vocabularies", self.on_progress, *self._split_fields)
+            )
+
+    @property
+    def _split_fields(self) -> tuple[str, ...]:
+        return self.config.splitting.of(self._dataset).fields
 
     def _fit(self, batches: Iterable[Batch]) -> None:
         """Only a vocabulary with a limit has unknown words, so only that has to be fitted."""
         copies: dict[int, Any] = {
             n: copy.copy(t) for n, t in enumerate(self._tokenizers) if _needs_fitting(t)
         }
-        fit_all(list(copies.values()), batches)
+        if copies:
+            fit_all(list(copies.values()), batches, Splitter(self.config.splitting, self._dataset))
         self._tokenizers = [copies.get(n, t) for n, t in enumerate(self._tokenizers)]
 
     def _counter(self, wanted: list[int]) -> Counting:

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from workbench.data.blocks import BadRow, Block, Opening, Rows, opening_at
 from workbench.data.conversations import Conversation
-from workbench.data.fields import FILE, MISSING, Row
+from workbench.data.fields import FILE, MISSING, SPLIT, Row, is_label
+from workbench.data.preparation import Preparation
 from workbench.tokens import Ints
 
 
@@ -48,6 +49,7 @@ class Receipt:
 class Batch:
     numbers: Ints
     texts: dict[str, pa.Array]  # large strings, by field
+    preparations: dict[str, Preparation]
     receipt: Receipt
     _unprepared: dict[str, pa.Array] = field(repr=False)
     _block: Block = field(repr=False)
@@ -58,25 +60,34 @@ class Batch:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    @property
+    def split(self) -> str | None:
+        """The one that the source gives all its records, where the source has splits."""
+        return self._block.constants.get(SPLIT)
+
+    @property
+    def label_fields(self) -> list[str]:
+        """Those that any row of its block has."""
+        return sorted(
+            name for name in self._rows.names if is_label(name) and name not in self.texts
+        )
+
+    def has(self, name: str) -> bool:
+        """Whether any row of its block has this field at its top level."""
+        return name in self._rows.names
+
     def values(self, path: str) -> list[Any]:
         """Another field of each record; None where a record lacks it."""
         values = field_values(self._block, self._rows, path)
         found = (values[position] for position in self._positions.tolist())
         return [None if value is MISSING else value for value in found]
 
-    def all_texts(self) -> pa.Array:
-        """The texts of every field, record by record."""
-        columns = list(self.texts.values())
-        if len(columns) == 1:
-            return columns[0]
-        order = np.arange(len(self) * len(columns)).reshape(len(columns), -1).T.ravel()
-        return pa.concat_arrays(columns).take(order)
-
     def take(self, chosen: "Ints | slice") -> "Batch":
         positions = np.arange(len(self))[chosen]
         return Batch(
             self.numbers[positions],
             {name: texts.take(positions) for name, texts in self.texts.items()},
+            self.preparations,
             self.receipt,
             {name: texts.take(positions) for name, texts in self._unprepared.items()},
             self._block,

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -20,6 +20,7 @@ from workbench.errors import WorkbenchError
 BLOCK_BYTES = 2 << 20
 MAX_RECORD_BYTES = 64 << 20
 TOO_LONG = f"is over {MAX_RECORD_BYTES >> 20} MiB, the limit for one record"
+BLANK_LINES = "Blank lines skipped (--keep-blank-lines keeps them as records)"
 _LARGE_COLUMN, _MAX_RATIO = 256 << 20, 1000
 
 
@@ -62,6 +63,13 @@ class Rows:
             return [self.table[position] for position in positions]
         rows: list[Row] = self.table.take(pa.array(positions, pa.int64())).to_pylist()
         return rows
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The fields that any of the rows has at its top level."""
+        if isinstance(self.table, list):
+            return set[str]().union(*self.table)
+        return set(self.table.column_names)
 
     def values(self, path: str) -> list[Any]:
         if isinstance(self.table, list):
@@ -112,15 +120,20 @@ def in_blocks(items: Iterable[tuple[int, int, Row | str]]) -> Iterator[Rows]:
     places: list[int] = []
     bad: list[BadRow] = []
     total = 0
-    for place, size, row in items:
-        if isinstance(row, str):
-            bad.append(BadRow(place, row))
-        else:
-            table.append(row)
-            places.append(place)
-        total += size + 64  # an object for each row has its weight too
-        if total >= BLOCK_BYTES:
+    try:
+        for place, size, row in items:
+            if isinstance(row, str):
+                bad.append(BadRow(place, row))
+            else:
+                table.append(row)
+                places.append(place)
+            total += size + 64  # an object for each row has its weight too
+            if total >= BLOCK_BYTES:
+                yield Rows(table, places, bad=bad)
+                table, places, bad, total = [], [], [], 0
+    except WorkbenchError:
+        if table or bad:  # they may be all that a limit asks for
             yield Rows(table, places, bad=bad)
-            table, places, bad, total = [], [], [], 0
+        raise
     if table or bad:
         yield Rows(table, places, bad=bad)

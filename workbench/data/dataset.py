@@ -1,5 +1,6 @@
 """A source with its fields chosen: the one way that records come in."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -14,9 +15,12 @@ from workbench.data.columns import text_bytes
 from workbench.data.conversations import SHAPES, conversation_field, unused_inputs
 from workbench.data.fields import (
     MISSING,
+    SPLIT,
     Row,
+    is_label,
     likeliest_text,
     spelled_as_in,
+    steps_of,
     text_by_path,
     value_at,
 )
@@ -27,18 +31,19 @@ from workbench.data.preparation import Preparation
 from workbench.data.sampling import Sample
 from workbench.data.selection import Selection, Shard
 from workbench.data.sources import open_source
+from workbench.data.sources.base import Source
 from workbench.errors import UsageError, WorkbenchError, library_faults
 from workbench.progress import OnProgress
 
 _ROWS_TO_JUDGE_BY = 500
-_LABELS = ("label", "labels")
 
 
 class Dataset:
-    def __init__(self, options: DataOptions) -> None:
+    def __init__(self, options: DataOptions, source: Source | None = None) -> None:
         self.options = options
-        self.source = open_source(options)
+        self.source = source or open_source(options)
         self.ledger = Ledger()  # of the latest pass
+        self.stopped_at_limit = False  # in the latest pass
 
     @cached_property
     def _first(self) -> tuple[Block, Rows]:
@@ -125,17 +130,34 @@ class Dataset:
     def kept_fields(self) -> list[str]:
         """The other fields that an export carries."""
         if self.options.keep is not None:
-            return list(
-                dict.fromkeys(self.field(name, "--keep") for name in self.options.keep if name)
-            )
+            names = filter(None, self.options.keep)
+            return list(dict.fromkeys(map(self._field_to_keep, names)))
         return self.label_fields
+
+    def _field_to_keep(self, name: str) -> str:
+        is_late = not self.has(name) and self.has_anywhere(name)
+        return name if is_late else self.field(name, "--keep")
+
+    def has_anywhere(self, name: str) -> bool:
+        """Unless the first rows have the field, the data is read until a row does."""
+        if self.has(name):
+            return True
+        if not self.source.files:  # a stream from the Hub has the same columns throughout
+            return False
+        root = steps_of(name)[0]
+        batches = (shard.read() for shard in self.shards((name,)))
+        return any(
+            batch.has(name) or (batch.has(root) and any(v is not None for v in batch.values(name)))
+            for batch in batches
+        )
 
     @property
     def label_fields(self) -> list[str]:
+        """Those of the first rows. An export adds any that it meets later."""
         table = self._first[1].table
         names = dict.fromkeys(chain(*table)) if isinstance(table, list) else table.column_names
         names = dict.fromkeys(chain(names, *self._later))
-        return [name for name in names if name.lower() in _LABELS and name not in self.fields]
+        return [name for name in names if is_label(name) and name not in self.fields]
 
     @cached_property
     def selection(self) -> Selection:
@@ -177,12 +199,24 @@ class Dataset:
 
     def shards(self, others: tuple[str, ...] | None = ()) -> Iterator[Shard]:
         """The units of work, in order. `others` are the further fields needed; None for all."""
-        room, others = self.options.limit, None if self.options.chat else others
-        for block in self.source.blocks(None if others is None else self.selection.columns(others)):
-            shard = Shard(block, self.selection, room)
-            yield shard
-            if room is not None and not (room := room - len(shard.read())):
-                return
+        limit, others = self.options.limit, None if self.options.chat else others
+        columns = None if others is None else self.selection.columns(others)
+        taken, finished = Counter[str | None](), set[str | None]()
+        self.stopped_at_limit = False
+        for block in self.source.blocks(columns, finished):
+            if limit is None:
+                yield Shard(block, self.selection)
+                continue
+            split = block.constants.get(SPLIT) if self.source.limits_each_split else None
+            yield (shard := Shard(block, self.selection, limit - taken[split]))
+            taken[split] += len(shard.read())
+            if taken[split] == limit:
+                self.stopped_at_limit = True
+                finished.update([split] if split else [None, *self.source.splits])
+
+    @property
+    def _most_records(self) -> float:
+        return (self.options.limit or np.inf) * max(1, len(self.source.splits))
 
     def new_pass(self) -> Ledger:
         self.ledger = Ledger(self.options.skip_bad_rows)
@@ -214,11 +248,11 @@ class Dataset:
         sizes = sum(text_bytes(texts)[1] for texts in first.texts.values())
         head = first.take(slice(max(1, int(np.searchsorted(sizes, size)) - 1)))
         share = first.receipt.share
-        total = min(len(first) / share, self.options.limit or np.inf) if share else None
+        total = min(len(first) / share, self._most_records) if share else None
         return head, total / len(head) if total else None
 
     def records_of(self, batch: Batch) -> list[Record]:
-        return batch.records(with_file=len(self.source.files) > 1)
+        return batch.records(with_file=self.source.file_count > 1)
 
     def __iter__(self) -> Iterator[Record]:
         for batch in self.batches(None):
@@ -245,9 +279,9 @@ class Dataset:
         wanted = np.flatnonzero(sample.wants(batch.numbers))
         sample.add(batch.numbers[wanted], self.records_of(batch.take(wanted)))
 
-    def count_all(self) -> int:
-        """How many records the source has, before filters and the limit."""
-        everything = Dataset(
-            self.options.but(limit=None, filters=(), prepare={}, skip_bad_rows=True)
-        )
-        return sum(map(len, everything.batches()))
+    def count_all(self) -> int | None:
+        """How many records the source has, before filters and the limit; None past a fault."""
+        everything = self.options.but(limit=None, filters=(), prepare={}, skip_bad_rows=True)
+        with suppress(WorkbenchError):
+            return sum(map(len, Dataset(everything).batches()))
+        return None

@@ -20,6 +20,15 @@ _SAID = re.compile(r"(messages|conversations?)\[\]\.(content|value)")
 MAX_DEPTH = 8  # of the paths that are offered; a deeper one can still be typed
 
 
+def is_label(name: str) -> bool:
+    return name.lower() in ("label", "labels")
+
+
+def spellings(*names: str) -> tuple[str, ...]:
+    """For a columnar format, which reads only the columns that are asked for by name."""
+    return tuple(spell(name) for name in names for spell in (str.lower, str.title, str.upper))
+
+
 def value_at(row: Row, path: str) -> Any:
     """The value at `path`, a list of them where it has `[]`, or MISSING."""
     return row[path] if path in row else _follow(row, steps_of(path))

@@ -22,7 +22,7 @@ class Ledger:
     text_bytes: int = 0
     skipped: int = 0
     share: float | None = None
-    first_skipped: list[str] = field(default_factory=list)
+    first_skipped: list[tuple[str, str]] = field(default_factory=list)  # where, and why
     repairs: Counter[str] = field(default_factory=Counter)
     remarks: dict[str, None] = field(default_factory=dict)
     _places: int = 0  # the lines or rows of the current file before the next block
@@ -33,9 +33,9 @@ class Ledger:
         files, faults = receipt.files or [Opening(-before, receipt.origin, receipt.unit)], []
         for place, reason in receipt.bad[:MAX_LISTED]:
             file = opening_at(files, place)
-            faults.append(f"{file.name}, {file.unit} {place - file.before} {reason}.")
+            faults.append((f"{file.name}, {file.unit} {place - file.before}", reason))
         if faults and not self.skip_bad_rows:
-            raise WorkbenchError(f"{faults[0]} {SKIP_ADVICE}")
+            raise WorkbenchError(f"{' '.join(faults[0])}. {SKIP_ADVICE}")
         self.first_skipped += faults[: MAX_LISTED - len(self.first_skipped)]
         self.skipped += len(receipt.bad)
         self.repairs += receipt.repairs
@@ -54,9 +54,9 @@ class Ledger:
         return Progress(stage, self.kept, self.text_bytes, self.share)
 
     def notices(self, listed: int = 20) -> list[str]:
-        notices = [*self.remarks, *(f"{what}: {n:,}." for what, n in self.repairs.items())]
+        notices = [*self.remarks, *(f"{what}: {n:,}." for what, n in sorted(self.repairs.items()))]
         if self.skipped:
-            shown = self.first_skipped[:listed]
+            shown = [f"{where} {why}." for where, why in self.first_skipped[:listed]]
             which = "" if len(shown) == self.skipped else f"; the first {len(shown)}"
             notices.append(
                 "\n  ".join([f"Skipped {counted(self.skipped, 'bad row')}{which}:", *shown])

@@ -21,6 +21,8 @@ class ReadOptions(Options):
     """The files' text encoding, such as cp1252 or utf-16."""
     unit: Literal["line", "paragraph", "file"] = "line"
     """What makes one record of plain text."""
+    keep_blank_lines: bool = False
+    """Read a blank line of plain text or of a lone column as a record, as parallel text needs."""
     separator: str | None = Field(default=None, min_length=1, max_length=1)
     """The character between the cells of a table."""
     header: bool | None = None
@@ -47,7 +49,7 @@ class ReadOptions(Options):
 
 
 class DataOptions(ReadOptions):
-    source: str = Field(default="sample:news", min_length=1)
+    source: str = ""
     """A file, folder or glob, sample:NAME, tfds:NAME or hf:DATASET."""
     fields: tuple[str, ...] = ()
     """The text fields. By default, the likeliest one."""
@@ -62,7 +64,7 @@ class DataOptions(ReadOptions):
     filters: tuple[str, ...] = ()
     """Conditions that a record must all meet, such as lang=de or len(text)>=20."""
     limit: int | None = Field(default=None, ge=1)
-    """Use only the first so many records that pass the filters."""
+    """Use only the first so many records that pass the filters, of each split."""
 
     @field_validator("filters")
     @classmethod

@@ -143,7 +143,9 @@ class Shard:
         )
         numbers = (np.cumsum(good) - 1)[positions]
         talks = [talks[position] for position in positions.tolist()] if talks else []
-        return Batch(numbers, prepared, receipt, texts, block, rows, positions, talks)
+        return Batch(
+            numbers, prepared, selection.preparations, receipt, texts, block, rows, positions, talks
+        )
 
 
 def _prepared(texts: pa.Array, preparation: Preparation) -> pa.Array:

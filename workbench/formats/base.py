@@ -14,7 +14,7 @@ from workbench.data.fields import as_stored_json
 from workbench.errors import WorkbenchError
 from workbench.formats.options import ExportOptions
 
-RECORD, INPUT_IDS, LABELS = "record", "input_ids", "labels"
+RECORD, INPUT_IDS, LABELS, TEXT_START = "record", "input_ids", "labels", "text_start"
 NUMBERS = pa.list_(pa.int32())
 SHARD_BYTES = 512 << 20  # of rows in memory, after which a format of many files starts the next
 

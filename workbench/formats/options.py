@@ -1,10 +1,10 @@
 """What an export writes, and how."""
 
-import re
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from workbench.data.split_names import SPLIT_NAME, is_train
 from workbench.options import Options
 
 FORMATS = {
@@ -15,8 +15,6 @@ FORMATS = {
     "jsonl": "A line of JSON for each row",
     "docbin": "spaCy's DocBin",
 }
-# It names files and tables. `datasets` and SQLite each keep some names for themselves.
-SPLIT_NAME = re.compile(r"(?!all$|sqlite_)[a-z][a-z0-9_]{0,39}")
 
 
 class ExportOptions(Options):
@@ -32,7 +30,7 @@ class ExportOptions(Options):
     offsets: bool = False
     """Write each token's UTF-8 byte offsets."""
     text: bool = False
-    """Write the text itself, as it was tokenized."""
+    """Write the text itself, as it was tokenized. Each row of a split record gets its part."""
     pieces: bool = False
     """Write each token's string."""
     max_length: int | None = Field(default=None, ge=1)
@@ -44,7 +42,7 @@ class ExportOptions(Options):
     splits: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
     """Shares of the records to set aside, such as validation = 0.01. The rest are train."""
     split_by: str | None = None
-    """A field that names each record's split."""
+    """A field that names each record's split. By default, one called split. _split ignores that."""
     seed: int = Field(default=0, ge=0)
     """Decides which records are set aside."""
     train_on: Literal["all", "last"] = "all"
@@ -63,7 +61,7 @@ class ExportOptions(Options):
     @classmethod
     def _leave_some_to_train_on(cls, splits: dict[str, float]) -> dict[str, float]:
         for name, share in splits.items():
-            if name == "train" or not SPLIT_NAME.fullmatch(name):
+            if is_train(name) or not SPLIT_NAME.fullmatch(name):
                 raise ValueError(f'"{name}" can\'t be set aside. Use a name such as validation')
             if not share > 0 or sum(splits.values()) >= 1:
                 raise ValueError("each share must be above 0, and all together below 1")

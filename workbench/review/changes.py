@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from workbench.backends import Frame, Tokenizer, TokenizerConfig
+from workbench.backends.version_1 import fingerprint_in_version_1
+from workbench.bundle.changed_rules import SPECIAL_PIECES, has_special_pieces
 from workbench.bundle.manifest import sha256_of
 from workbench.chat.panes import pane_of
 from workbench.data import DataOptions, Dataset
@@ -50,7 +52,7 @@ def changes_of(review: Review, load: Load = TokenizerConfig.load) -> Changes:
     changes, changed, config = Changes(), set[str](), review.config
     for entry in config.tokenizers:
         try:
-            if load(entry).whole_fingerprint != review.header.tokenizers[entry.label]:
+            if not _is_as_reviewed(load(entry), review.header.tokenizers[entry.label]):
                 changes.tokenizers[entry.label] = (
                     f"{entry.label} has changed since the review began."
                 )
@@ -67,6 +69,12 @@ def changes_of(review: Review, load: Load = TokenizerConfig.load) -> Changes:
     except (WorkbenchError, OSError) as fault:
         changes.data = f"The data can't be checked. {fault}"
     return changes
+
+
+def _is_as_reviewed(tokenizer: Tokenizer, stored: str) -> bool:
+    return stored == tokenizer.whole_fingerprint or stored == tokenizer.with_vocabulary(
+        fingerprint_in_version_1(tokenizer)
+    )
 
 
 def _still_true(notes: list[Note], data: DataOptions) -> set[str]:
@@ -105,4 +113,7 @@ def failed_examples(review: Review) -> list[str]:
                     failures.append(
                         f"{example.title} (example {example.id}): {label} now gives other tokens."
                     )
+                    entry = config.tokenizer(label).model_dump_json()
+                    if config.version == 1 and has_special_pieces(load(entry)):
+                        failures[-1] += f" One rule has changed since 0.1.0. {SPECIAL_PIECES}."
     return failures

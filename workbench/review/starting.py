@@ -3,7 +3,7 @@
 from workbench.backends import Tokenizer, TokenizerConfig
 from workbench.bundle.manifest import versions_of
 from workbench.comparison.running import Compare
-from workbench.config import Config
+from workbench.config import FORMAT_VERSION, Config
 from workbench.data import Dataset
 from workbench.errors import WorkbenchError
 from workbench.review.changes import data_fingerprint
@@ -20,7 +20,7 @@ def start(name: str, job: Compare, question: str, author: str) -> Review:
     loaded = {entry.label: entry.load() for entry in config.tokenizers}
     entries = [_frozen(entry, loaded[entry.label], config) for entry in config.tokenizers]
     data = config.data if config.data.chat else config.data.but(fields=Dataset(config.data).fields)
-    job.config = config = config.but(data=data, tokenizers=entries)
+    job.config = config = config.but(version=FORMAT_VERSION, data=data, tokenizers=entries)
     before = data_fingerprint(data)
     comparison = job.run()
     if data_fingerprint(data) != before:

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -88,15 +89,15 @@ class Review:
     def create(cls, name: str, config: Config, comparison: Comparison, **header: Any) -> "Review":
         folder = folder_of(name)
         draft = folder.with_name(f".{name}.{uuid4().hex}")
-        stored = config.with_paths(_from_a_review)
+        stored = config.to_toml(_from_a_review)
         described = Header.parse(header | {"config_digest": _digest(stored)}, "The review")
         try:
             draft.mkdir(parents=True)
-            (draft / CONFIG_FILE).write_bytes(stored.to_toml().encode())
+            (draft / CONFIG_FILE).write_bytes(stored.encode())
             evidence = {
                 "version": FORMAT_VERSION,
                 **comparison.data,
-                "source": Path(stored.data.source).name,
+                "source": Path(config.data.source).name,
             }
             (draft / "comparison.json").write_bytes(_as_text(evidence))
             (draft / "review.json").write_bytes(_as_text(described.model_dump(mode="json")))
@@ -130,12 +131,13 @@ class Review:
     def config(self) -> Config:
         path = allowed(self.folder / CONFIG_FILE)
         with library_faults(f"{path} can't be read"):
-            stored = Config.from_toml(path.read_text(encoding="utf-8-sig"), str(path))
-        if _digest(stored) != self.header.config_digest:
+            stored = path.read_text(encoding="utf-8-sig")
+            digest = _digest(stored)
+        if digest != self.header.config_digest:
             raise WorkbenchError(
                 f"{path} was edited after the review began. Restore it, or start a new review."
             )
-        return stored.relative_to(path.parent)
+        return Config.from_toml(stored, str(path), path.parent)
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -212,9 +214,12 @@ def _from_a_review(path: str) -> str:
     return f"../../{inside[2:]}" if inside.startswith("./") else inside
 
 
-def _digest(config: Config) -> str:
-    in_order = {field: list(how.replace) for field, how in config.data.prepare.items()}
-    return digest_of(json.dumps([config.as_dict(), in_order], sort_keys=True))
+def _digest(stored_config: str) -> str:
+    """Of the file's own values, so that it depends on none of today's options or defaults."""
+    values = tomllib.loads(stored_config)
+    prepare = values.get("data", {}).get("prepare", {})
+    in_order = {field: list(how.get("replace", {})) for field, how in prepare.items()}
+    return digest_of(json.dumps([values, in_order], sort_keys=True))
 
 
 def _as_text(values: dict[str, Any]) -> bytes:

@@ -45,7 +45,7 @@ def write() -> None:
         "pin": "{}-{}".format(*view.pin) if view.pin else None,
         "text": view.typed if is_short else None,
         "train": _packed(view.training.chosen()) if view.training.chosen() else None,
-        "config": None if _goes_without_saying(config) else _short(_packed(config.as_dict())),
+        "config": None if _goes_without_saying(config) else _short(_packed(config.chosen())),
     }
     wanted = {name: value for name, value in values.items() if value is not None}
     if wanted != st.query_params.to_dict():
@@ -79,7 +79,7 @@ def _restore_config() -> None:
         )
     with library_faults("The config in this link is damaged"):
         values = json.loads(_long_configs.get(given, given))
-    st.session_state.config = Config.parse(values, "The config in this link")
+    st.session_state.config = state.with_some_data(Config.parse(values, "The config in this link"))
 
 
 def _implied(review: str | None) -> Config:
@@ -87,7 +87,7 @@ def _implied(review: str | None) -> Config:
     if review:
         return state.in_workspace(Review(review).config)
     if Path(CONFIG_FILE).is_file():
-        return state.in_workspace(Config.load(CONFIG_FILE))
+        return state.with_some_data(state.in_workspace(Config.load(CONFIG_FILE)))
     return _first_config()
 
 
@@ -101,7 +101,8 @@ def _goes_without_saying(config: Config) -> bool:
 
 
 def _first_config() -> Config:
-    return Config(tokenizers=tuple(TokenizerConfig(spec=spec) for spec in FIRST_TOKENIZERS))
+    tokenizers = tuple(TokenizerConfig(spec=spec) for spec in FIRST_TOKENIZERS)
+    return state.with_some_data(Config(tokenizers=tokenizers))
 
 
 def _short(config: str) -> str:

@@ -98,7 +98,7 @@ def start(
     command = python_command("workbench")
     command["args"] += [*arguments, f"--progress={folder / 'progress.json'}"]
     if config:
-        (folder / "config").write_bytes(config.with_paths(absolute).to_toml().encode())
+        (folder / "config").write_bytes(config.to_toml(absolute).encode())
         command["args"].append("--config=-")
     (folder / "config").touch()
     with (

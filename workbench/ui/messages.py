@@ -26,6 +26,7 @@ CONTROLS = {
     "--header": "Header: yes",
     "--held-out": "Held out",
     "--keep": "Other fields to carry along",
+    "--keep-blank-lines": "Keep blank lines",
     "--no-header": "Header: no",
     "--no-quotes": "Quotes: no",
     "--overwrite": "Replace it",

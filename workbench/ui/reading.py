@@ -50,7 +50,7 @@ def overview(data: DataOptions, with_rows: bool = False) -> Overview:
     dataset, ledger = browser.dataset, browser.ledger
     if not ledger.records and not browser.fault:
         next(browser.at(0), None)
-    is_counted = browser.is_complete and ledger.kept != data.limit
+    is_counted = browser.is_complete and not (data.limit and ledger.kept >= data.limit)
     return Overview(
         paths=[*dataset.paths, *dataset.other_paths],
         text_paths=_text_paths(dataset),

@@ -9,7 +9,9 @@ import streamlit as st
 from workbench.backends import TokenizerConfig
 from workbench.backends.families import NAMED, is_path
 from workbench.backends.hub import WELL_KNOWN
-from workbench.data.readers import COMPRESSIONS, FORMATS
+from workbench.data.readers import FORMATS
+from workbench.data.readers.archive import ARCHIVE_ENDINGS
+from workbench.data.readers.compression import COMPRESSIONS
 from workbench.data.sources.files import sample_names
 from workbench.render.colours import colour_of
 from workbench.render.markdown import plain
@@ -27,7 +29,11 @@ _SUGGESTED = [
     r"regex:\w+|[^\w\s]",
     *(family.usage for family in NAMED if ":" not in family.usage),
 ]
-_DATA_ENDINGS = (*(end for kind in FORMATS.values() for end in kind.extensions), *COMPRESSIONS)
+_DATA_ENDINGS = (
+    *(end for kind in FORMATS.values() for end in kind.extensions),
+    *COMPRESSIONS,
+    *ARCHIVE_ENDINGS,
+)
 _NOT_DATA = ("README.md", "CHANGELOG.md", "requirements.txt", "requirements-dev.txt")
 
 

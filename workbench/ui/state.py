@@ -61,7 +61,13 @@ def view() -> View:
     return current
 
 
+def with_some_data(chosen: Config, source: str = "sample:news") -> Config:
+    """The app always has data open, and shows which. A config need not name any."""
+    return chosen if chosen.data.source else chosen.but(data=chosen.data.but(source=source))
+
+
 def set_config(new: Config) -> None:
+    new = with_some_data(new, config().data.source)
     if new.data.source != config().data.source:
         view().go_to(0)
         view().field, view().listed, view().seek = None, (), None

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from workbench.backends import Frame, Step, Tokenizer, TokenizerConfig, WordTokenizer
+from workbench.backends.fitting import fit_all
 from workbench.backends.word_counts import WordCounts
 from workbench.bundle.forecast import Forecast, forecast
 from workbench.bundle.plan import Plan, tokenizer_to_export
@@ -16,6 +17,7 @@ from workbench.comparison.running import Compare
 from workbench.config import Config
 from workbench.data import DataOptions, Dataset
 from workbench.data.conversations import Conversation
+from workbench.data.splits import Splitter, Splitting
 from workbench.errors import WorkbenchError
 from workbench.progress import counted
 from workbench.render.payload import Pane
@@ -66,17 +68,17 @@ def _load(entry: str, data: str | None, stamps: Any) -> Loaded:
     result = Loaded(tokenizer, list(tokenizer.notices))
     if data and isinstance(tokenizer, WordTokenizer) and not tokenizer.vocabulary:
         try:
-            first, scale = Dataset(DataOptions.model_validate_json(data)).head(_FIT_BYTES, ())
+            dataset = Dataset(DataOptions.model_validate_json(data))
+            first, scale = dataset.head(_FIT_BYTES, Splitting().fields)
         except WorkbenchError:  # the page says what is wrong with the data
             return result
         try:
-            result.counts.add(tokenizer.cut_batch(first.all_texts()))
-            tokenizer.vocabulary = tokenizer.number(result.counts)
+            [result.counts] = fit_all([tokenizer], [first], Splitter(Splitting(), dataset))
         except WorkbenchError as fault:
             result.notices.append(f"No ids, since fitting a vocabulary failed. {fault}")
         if tokenizer.vocabulary and scale != 1:
             result.notices.append(
-                f"Ids from the first {counted(len(first), 'record')}. An export fits on all."
+                f"Ids from the first {counted(len(first), 'record')}. An export fits on train."
             )
     return result
 

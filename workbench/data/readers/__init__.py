@@ -6,6 +6,7 @@ from typing import NamedTuple
 class Format(NamedTuple):
     reader: str
     extensions: tuple[str, ...]
+    is_streamed: bool = True  # if not, its reader needs a file on disk to seek in
 
 
 FORMATS = {
@@ -13,8 +14,7 @@ FORMATS = {
     "csv": Format("csv", (".csv", ".tsv", ".tab")),
     "jsonl": Format("json", (".jsonl", ".ndjson")),
     "json": Format("json", (".json",)),
-    "parquet": Format("parquet", (".parquet", ".pq")),
-    "arrow": Format("arrow", (".arrow", ".feather", ".ipc")),
-    "xlsx": Format("xlsx", (".xlsx", ".xlsm", ".xls", ".ods")),
+    "parquet": Format("parquet", (".parquet", ".pq"), is_streamed=False),
+    "arrow": Format("arrow", (".arrow", ".feather", ".ipc"), is_streamed=False),
+    "xlsx": Format("xlsx", (".xlsx", ".xlsm", ".xls", ".ods"), is_streamed=False),
 }
-COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}

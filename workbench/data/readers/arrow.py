@@ -11,15 +11,12 @@ import pyarrow.compute as pc
 from workbench.data.blocks import BLOCK_BYTES, Block, Rows, loaded
 from workbench.data.readers.arrow_sizes import checked_batches
 from workbench.data.readers.file import File
-from workbench.errors import WorkbenchError
 from workbench.tokens import Ints
 
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def read(file: File) -> Iterator[Block]:
-    if file.compression:
-        raise WorkbenchError(f"{file.name} is Arrow in a compressed file. Unpack it first.")
     with pa.memory_map(str(file.path)) as mapped:
         checks = checked_batches(mapped.read_buffer(), file.name)
         next(checks, None)

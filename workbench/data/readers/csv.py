@@ -9,7 +9,7 @@ from typing import Literal
 
 from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, Block, loaded
 from workbench.data.readers.file import NOT_UTF8, File, is_utf8
-from workbench.data.readers.layout import HEAD_ROWS, Line, table_rows
+from workbench.data.readers.layout import HEAD_ROWS, Line, is_header, is_number, table_rows
 from workbench.errors import WorkbenchError
 
 _SEPARATORS = ",;\t|"
@@ -46,12 +46,15 @@ def _take(lines: Iterator[str]) -> list[str]:
 
 
 def _separator(head: list[str], file: File) -> str:
-    """The one that gives the most rows the same number of cells, a header among them."""
+    """The one that the extension names, unless the rows show that it is another."""
     usual = "," if file.extension == ".csv" else "\t"
 
-    def regularity(separator: str) -> tuple[float, bool, int]:
+    def first_rows(separator: str) -> list[Line]:
         rows = islice(_parse(head, separator, quotes=True), HEAD_ROWS)
-        widths = [0 if row.fault else len(row.cells) for row in rows if row.fault or any(row.cells)]
+        return [row for row in rows if row.fault or any(row.cells)]
+
+    def regularity(separator: str) -> tuple[float, bool, int]:
+        widths = [0 if row.fault else len(row.cells) for row in first_rows(separator)]
         tabular = Counter(width for width in widths if width > 1)
         width, count = tabular.most_common(1)[0] if tabular else (1, 0)
         is_table = count > 1 or len(widths) == 1 or separator == usual
@@ -60,7 +63,40 @@ def _separator(head: list[str], file: File) -> str:
     if not head:
         return usual
     best = max(_SEPARATORS, key=regularity)
-    return best if regularity(best)[0] >= 0.3 else usual
+    share, _, width = regularity(best)
+    if best == usual or share < 0.3:
+        return usual
+    rows = [row.cells for row in first_rows(best)]
+    table = [cells for cells in rows if len(cells) == width]
+    if is_header(table[0]):
+        return best
+    if len(rows[0]) == 1 and is_header(rows[0]):
+        return usual
+    if best == "\t" or _parts_cells(best, table, head):
+        return best
+    if all(_is_punctuation(cells) for cells in table):
+        return usual
+    own = "tab" if usual == "\t" else f"'{usual}'"
+    raise WorkbenchError(
+        f'{file.name}: "{best}" may separate its cells or be part of the text. If it separates '
+        f"them, use --separator '{best}'. If not, use --separator {own}."
+    )
+
+
+def _parts_cells(separator: str, table: list[list[str]], head: list[str]) -> bool:
+    """Every row has a number in one column, or a cell is quoted because it holds the separator."""
+    if any(separator in cell for cells in table for cell in cells):
+        return True
+    if all(f'"{separator}"' in line for line in head[-2:]):
+        return True
+    body = table[1:] or table
+    has_numbers = any(all(map(is_number, column)) for column in zip(*body, strict=True))
+    return has_numbers and not any(map(_is_punctuation, body))
+
+
+def _is_punctuation(cells: list[str]) -> bool:
+    """Each separator ends the line or has a space after it, as in prose and code."""
+    return all(not cell or cell.startswith(" ") for cell in cells[1:])
 
 
 def _cells(lines: Iterator[str], separator: str, file: File) -> Iterator[Line]:

@@ -7,18 +7,30 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import BinaryIO
+from pathlib import Path, PurePosixPath
+from typing import IO
 
 import pyarrow as pa
 
-from workbench.data.blocks import BLOCK_BYTES, MAX_RECORD_BYTES, TOO_LONG, Block, Rows
+from workbench.data.blocks import (
+    BLOCK_BYTES,
+    MAX_RECORD_BYTES,
+    TOO_LONG,
+    BadRow,
+    Block,
+    Rows,
+    loaded,
+)
 from workbench.data.options import ReadOptions
-from workbench.data.readers import COMPRESSIONS, FORMATS, Format
+from workbench.data.readers import FORMATS, Format
+from workbench.data.readers.archive import archive_at
+from workbench.data.readers.compression import COMPRESSIONS, decompressed
 from workbench.errors import WorkbenchError
+from workbench.paths import as_text
 
 NOT_UTF8 = "is not UTF-8. Give the file's encoding with --encoding, such as cp1252 or utf-16"
 _LINE_END = re.compile(rb"[\r\n]")
+_TAR_MAGIC = re.compile(rb"(?s).{257}ustar(\0|  \0)")
 Stream = io.BufferedReader
 
 
@@ -27,16 +39,29 @@ class File:
     path: Path
     name: str  # as the user knows it
     options: ReadOptions
+    inner: str | None = None  # where `path` is an archive, the file's path inside it
     columns: frozenset[str] | None = None  # those that are needed; None for all
-    _raw: BinaryIO | None = None
+    _raw: IO[bytes] | None = None
+
+    @property
+    def _own_path(self) -> Path | PurePosixPath:
+        return PurePosixPath(self.inner) if self.inner else self.path
+
+    @property
+    def name_on_disk(self) -> str:
+        """Its own name, or that of its archive."""
+        if not self.inner:
+            return self.name
+        return self.name.removesuffix(self.inner).rstrip("/") or as_text(self.path.name)
 
     @property
     def compression(self) -> str | None:
-        return COMPRESSIONS.get(self.path.suffix.lower())
+        return COMPRESSIONS.get(self._own_path.suffix.lower())
 
     @property
     def extension(self) -> str:
-        return (self.path.with_suffix("") if self.compression else self.path).suffix.lower()
+        path = self._own_path
+        return (path.with_suffix("") if self.compression else path).suffix.lower()
 
     @property
     def format(self) -> Format | None:
@@ -45,16 +70,40 @@ class File:
         extension = self.extension
         return next((kind for kind in FORMATS.values() if extension in kind.extensions), None)
 
+    @property
+    def size(self) -> int:
+        """Before any decompression of its own."""
+        return archive_at(self.path).size_of(self.inner) if self.inner else self.path.stat().st_size
+
+    @property
+    def exists(self) -> bool:
+        return archive_at(self.path).is_file(self.inner) if self.inner else self.path.is_file()
+
+    @property
+    def is_packed(self) -> bool:
+        return bool(self.compression or self.inner)
+
+    @contextmanager
+    def open_bytes(self) -> Iterator[IO[bytes]]:
+        """The content, unpacked."""
+        raw = archive_at(self.path).open(self.inner) if self.inner else self.path.open("rb")
+        with raw as self._raw:
+            yield decompressed(raw, self.compression)
+
     @contextmanager
     def open(self) -> Iterator[Stream]:
         """The content as UTF-8, without a byte-order mark."""
-        with self.path.open("rb") as self._raw:
-            stream = self._raw
+        with self.open_bytes() as stream:
             if not self._is_plain:
-                stream = pa.input_stream(stream, compression=self.compression)
-                stream = pa.transcoding_input_stream(stream, self.options.encoding, "utf-8")
-                stream = io.BufferedReader(stream, 1 << 16)
+                text = pa.transcoding_input_stream(
+                    pa.input_stream(stream), self.options.encoding, "utf-8"
+                )
+                stream = io.BufferedReader(text, 1 << 16)
             assert isinstance(stream, Stream)
+            if _TAR_MAGIC.match(stream.peek()):
+                raise WorkbenchError(
+                    f"{self.name} is a tar archive. Rename it to end in .tar, .tar.gz or the like."
+                )
             if stream.peek().startswith(codecs.BOM_UTF8):
                 stream.read(len(codecs.BOM_UTF8))
             if stream.peek()[:64].count(0) > 1 and b"\0" in stream.peek()[:4]:
@@ -63,11 +112,11 @@ class File:
 
     @property
     def _is_plain(self) -> bool:
-        return not self.compression and self.options.encoding == "utf-8"
+        return not self.is_packed and self.options.encoding == "utf-8"
 
     def block(self, unit: str, load: Callable[[], Rows], share: float | None = None) -> Block:
         if share is None and self._raw and not self._raw.closed:
-            share = self._raw.tell() / max(1, self.path.stat().st_size)
+            share = self._raw.tell() / max(1, self.size)
         return Block(self.name, unit, 1 if share is None else min(1, share), load)
 
     def line_blocks(self, parse: Callable[[bytes], Rows]) -> Iterator[Block]:
@@ -75,31 +124,59 @@ class File:
         with self.open() as stream:
             while stream.peek(1):
                 if self._is_plain:
-                    start, size = stream.tell(), self.path.stat().st_size
-                    stream.seek(min(start + BLOCK_BYTES, size))
-                    self._rest_of_line(stream)
-                    load = partial(_parse_range, parse, self.path.resolve(), start, stream.tell())
-                else:
-                    load = partial(parse, stream.read(BLOCK_BYTES) + self._rest_of_line(stream))
-                yield replace(self.block("line", load), is_reference=self._is_plain)
-
-    def _rest_of_line(self, stream: Stream) -> bytes:
-        rest = bytearray()
-        while ahead := stream.peek(1):
-            if end := _LINE_END.search(ahead):
-                rest += stream.read(end.end())
-                if rest.endswith(b"\r") and stream.peek(1).startswith(b"\n"):
-                    rest += stream.read(1)
-                break
-            rest += stream.read(len(ahead))
-            if len(rest) > MAX_RECORD_BYTES:
-                raise WorkbenchError(f"A line of {self.name} {TOO_LONG}.")
-        return bytes(rest)
+                    start = stream.tell()
+                    stream.seek(min(start + BLOCK_BYTES, self.size))
+                    if _rest_of_line(stream) is not None:
+                        load = partial(
+                            _parse_range, parse, self.path.resolve(), start, stream.tell()
+                        )
+                        yield replace(self.block("line", load), is_reference=True)
+                        continue
+                    stream.seek(start)
+                content, stops_at_long_line = _whole_lines(stream, BLOCK_BYTES)
+                if content:
+                    yield self.block("line", partial(parse, content))
+                if stops_at_long_line:
+                    # As a bad row, since only the reader of all blocks knows its line number.
+                    yield self.block("line", loaded(Rows([], [], 1, [BadRow(1, TOO_LONG)])))
+                    if not self.options.skip_bad_rows:
+                        return
+                    while _rest_of_line(stream) is None:
+                        pass
 
     def lines(self, stream: Stream) -> Iterator[str]:
         """Lines with their ends. Bytes that are not UTF-8 stay as surrogates, to be named later."""
-        while block := stream.read(1 << 18) + self._rest_of_line(stream):
-            yield from io.StringIO(block.decode(errors="surrogateescape"), newline="")
+        count = 0
+        while stream.peek(1):
+            content, stops_at_long_line = _whole_lines(stream, 1 << 18)
+            lines = io.StringIO(content.decode(errors="surrogateescape"), newline="").readlines()
+            yield from lines
+            count += len(lines)
+            if stops_at_long_line:
+                raise WorkbenchError(f"{self.name}, line {count + 1} {TOO_LONG}.")
+
+
+def _whole_lines(stream: Stream, size: int) -> tuple[bytes, bool]:
+    """About `size` bytes, and whether the line after them is over the limit."""
+    content = stream.read(size)
+    if (rest := _rest_of_line(stream)) is not None:
+        return content + rest, False
+    return content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1], True
+
+
+def _rest_of_line(stream: Stream) -> bytes | None:
+    """None once it is over the limit."""
+    rest = bytearray()
+    while ahead := stream.peek(1):
+        if end := _LINE_END.search(ahead):
+            rest += stream.read(end.end())
+            if rest.endswith(b"\r") and stream.peek(1).startswith(b"\n"):
+                rest += stream.read(1)
+            break
+        rest += stream.read(len(ahead))
+        if len(rest) > MAX_RECORD_BYTES:
+            return None
+    return bytes(rest)
 
 
 def is_utf8(text: str) -> bool:

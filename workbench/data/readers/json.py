@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, Block, Rows, in_blocks, loaded
-from workbench.data.fields import Row
+from workbench.data.fields import Row, text_by_path
 from workbench.data.readers.file import NOT_UTF8, File, Stream
 from workbench.data.readers.json_rows import (
     ESCAPES,
@@ -20,6 +20,9 @@ from workbench.errors import WorkbenchError
 
 _PAIR_BYTES = len(r"\ud83e\udd89")
 _HEAD_BYTES = 1 << 20
+_TEXT_KEYS = ("text", "content", "body", "article", "abstract")
+_RECORD_KEYS = ("data", "records", "rows", "items", "results", "examples", "instances")
+_METADATA_TEXT = 60  # characters: room for a name and a version, and not for a document
 
 
 def read(file: File) -> Iterator[Block]:
@@ -48,8 +51,8 @@ def _has_a_value_a_line(head: bytes, file: File) -> bool:
 class _Mended:
     """The stream as ijson must get it: it would turn half a surrogate pair into "?" unnoticed."""
 
-    def __init__(self, stream: Stream, name: str) -> None:
-        self._stream, self._name = stream, name
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
         self._held = b""
         self.halves = self.unclaimed = 0
 
@@ -57,7 +60,7 @@ class _Mended:
         if not size:
             return b""
         if self.unclaimed > MAX_RECORD_BYTES:
-            raise WorkbenchError(f"An item of {self._name}, or what comes before it, {TOO_LONG}.")
+            raise OverflowError
         # ijson scans an unfinished string anew at each read, so reads grow with the item.
         size = max(size, min(self.unclaimed, MAX_RECORD_BYTES - self.unclaimed))
         content = self._held + self._stream.read(size)
@@ -73,7 +76,7 @@ class _Mended:
 
 def _array(file: File, key: str | None) -> Iterator[Block]:
     with file.open() as stream:
-        mended = _Mended(stream, file.name)
+        mended = _Mended(stream)
         for rows in in_blocks(_items(mended, f"{key}.item" if key else "item", file)):
             rows.repairs[REPLACED], mended.halves = mended.halves, 0
             rows.notices += [f'The records are those under "{key}".'] if key else []
@@ -88,6 +91,10 @@ def _items(mended: _Mended, prefix: str, file: File) -> Iterator[tuple[int, int,
         for number, item in enumerate(ijson.items(mended, prefix), 1):
             size, mended.unclaimed = mended.unclaimed, 0
             yield number, size, as_row(_with_floats(item))
+    except OverflowError:
+        raise WorkbenchError(
+            f"{file.name}, item {number + 1}, or what comes before it, {TOO_LONG}."
+        ) from None
     except ijson.JSONError as invalid:
         reason = invalid.args[0]
         reason = (reason.decode(errors="replace") if isinstance(reason, bytes) else reason).strip()
@@ -114,7 +121,10 @@ def _object(file: File) -> Iterator[Block]:
     if isinstance(whole := parse_row(content, rows), str):
         raise WorkbenchError(f"{file.name} {whole}.")
     arrays = [key for key, value in whole.items() if isinstance(value, list) and value]
-    if table := _numbered(whole):
+    if file.options.read_as == "jsonl" or _is_a_document(whole, arrays):
+        rows.table = [whole]
+        yield file.block("item", loaded(rows))
+    elif table := _numbered(whole):
         rows.table, rows.places = table, range(1, len(table) + 1)
         yield file.block("item", loaded(rows))
     elif _are_alike(list(whole.values())):
@@ -125,13 +135,34 @@ def _object(file: File) -> Iterator[Block]:
     elif not arrays:
         rows.table = [whole]
         yield file.block("item", loaded(rows))
-    elif len(arrays) == 1 and "text" not in whole:
+    elif len(arrays) == 1 and _only_wraps(whole, arrays[0]):
         yield from _array(file, arrays[0])
     else:
         raise WorkbenchError(
             f"{file.name} is one object, with arrays under: {', '.join(arrays)}. Choose one with "
             "--table, or read the object as one record with --read-as jsonl."
         )
+
+
+def _is_a_document(whole: Row, arrays: list[str]) -> bool:
+    """It has a text of its own, and its arrays, such as tags, hold no objects and less text."""
+    own = sum(len(whole[key]) for key in _texts_in(whole))
+    items = [item for key in arrays for item in whole[key]]
+    is_plain = not any(isinstance(item, dict | list) for item in items)
+    return own > 0 and is_plain and all(len(str(item)) < own for item in items)
+
+
+def _only_wraps(whole: Row, key: str) -> bool:
+    """Nothing beside the array may be the text that the user is after."""
+    if _texts_in(whole):
+        return False
+    beside = text_by_path([{name: value for name, value in whole.items() if name != key}]).total()
+    has_objects = all(isinstance(item, dict) for item in whole[key])
+    return not beside or key.lower() in _RECORD_KEYS or (has_objects and beside <= _METADATA_TEXT)
+
+
+def _texts_in(whole: Row) -> list[str]:
+    return [key for key in whole if key.lower() in _TEXT_KEYS and isinstance(whole[key], str)]
 
 
 def _numbered(whole: Row) -> list[Row]:

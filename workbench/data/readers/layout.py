@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from workbench.data.blocks import Rows, in_blocks
+from workbench.data.blocks import BLANK_LINES, Rows, in_blocks
 from workbench.data.fields import Row
 from workbench.data.readers.file import File
 from workbench.errors import WorkbenchError
@@ -33,36 +33,68 @@ class Line(NamedTuple):
     fault: str | None = None
 
 
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def is_header(cells: list[str]) -> bool:
+    """Whether the cells alone show it: all are short names, and one is a usual name."""
+    names = [cell.strip() for cell in cells if cell.strip()]
+    are_short = all(len(name.split()) <= 4 and not name.endswith((".", "!")) for name in names)
+    return are_short and any(
+        _USUAL_NAMES.fullmatch(name) or (_NAME.fullmatch(name) and _ENDS_IN_NAME.search(name))
+        for name in names
+    )
+
+
 def table_rows(lines: Iterable[Line], file: File) -> Iterator[Rows]:
     """Name the cells of each row below the title and the header. Empty rows are not records."""
     lines = islice(lines, file.options.skip_rows, None)
-    head, size = [], 0
+    head, count, size = [], 0, 0
     for line in lines:
-        if line.cells or line.fault:
-            head.append(line)
-            size += sum(map(len, line.cells))
-        if len(head) == HEAD_ROWS or (size > 1 << 22 and len(head) > _MAX_TITLE_ROWS):
+        head.append(line)
+        count += bool(line.cells or line.fault)
+        size += sum(map(len, line.cells))
+        if count == HEAD_ROWS or (size > 1 << 22 and count > _MAX_TITLE_ROWS):
             break
     filled = [line for line in head if line.fault or not _is_empty(line.cells)]
     if not filled:
         return
-    start = 0 if file.options.skip_rows is not None else _start_of_table(filled)
+    start = 0 if file.options.skip_rows is not None else _start_of_table(filled, file)
     first, below = filled[start], [line.cells for line in filled[start + 1 :]]
     below = [cells for cells in below if cells != first.cells]
     if first.fault:
         raise WorkbenchError(f"{file.name}, line {first.place} {first.fault}.")
     has_header = _has_header(first, below, start, file)
     names = _names(first.cells if has_header else [""] * len(first.cells))
-    body = chain(head[head.index(first) + has_header :], lines)
+    # Above a lone column with no header, blank lines are the column's own.
+    top = head.index(first) if has_header or start or len(names) > 1 else 0
+    body: Iterable[Line] = chain(head[top + has_header :], lines)
+    skipped = Counter[str]()
+    if len(names) == 1:
+        body = _with_blank_lines(body, file.options.keep_blank_lines, skipped)
 
-    notices = [f"Read past a title: {_quoted(line.cells)}." for line in filled[:start]]
+    notices = [f"Read past a title above line {first.place}."] if start else []
     notices += [] if has_header else ["There is no header, so the columns are numbered."]
-    for rows in in_blocks(_named(body, names, first.cells if has_header else None, head)):
+    header = first.cells if has_header else None
+    for rows in in_blocks(_named(body, names, header, filled[start + 1 :])):
         rows.notices += notices
+        rows.repairs += skipped
+        skipped.clear()
         yield rows
 
 
-def _start_of_table(lines: list[Line]) -> int:
+def _with_blank_lines(lines: Iterable[Line], keep: bool, skipped: Counter[str]) -> Iterator[Line]:
+    for line in lines:
+        if line.cells or line.fault:
+            yield line
+        elif keep:
+            yield line._replace(cells=[""])
+        else:
+            skipped[BLANK_LINES] += 1
+
+
+def _start_of_table(lines: list[Line], file: File) -> int:
     """The first row of column names, or else the first that is as full as the rows below."""
     fullness = [sum(bool(cell.strip()) for cell in line.cells) for line in lines]
     if lines[0].cells[:1] == [""] and fullness[0] == len(lines[0].cells) - 1:
@@ -70,12 +102,34 @@ def _start_of_table(lines: list[Line]) -> int:
     usual = min(Counter(fullness[::-1]).most_common(1)[0][0], fullness[-1] or 1)
     for position, line in enumerate(lines[:_MAX_TITLE_ROWS]):
         named = sum(bool(_USUAL_NAMES.fullmatch(cell.strip())) for cell in line.cells)
-        # Below rows that are as full as it is, only names throughout make it the header.
-        needed = fullness[position] / (1 if fullness[position] in fullness[:position] else 2)
-        if named >= needed > 0 and (position == 0 or fullness[position] >= usual):
+        # Below rows that are as full as it is, only names throughout can make it the header.
+        is_below_records = fullness[position] in fullness[:position]
+        needed = fullness[position] / (1 if is_below_records else 2)
+        if not (named >= needed > 0 and (position == 0 or fullness[position] >= usual)):
+            continue
+        if not is_below_records or _stands_apart(lines, position):
             return position
+        if file.options.header is None:
+            raise _unclear_start(line, file)
+        break
     full = (position for position, count in enumerate(fullness) if count >= usual or count > 2)
     return next(full)
+
+
+def _stands_apart(lines: list[Line], position: int) -> bool:
+    """An empty row is above it, and none is between the rows below, which are no list of words."""
+    places = [line.place for line in lines[position - 1 : position + 2]]
+    is_word_list = all(
+        len(line.cells) == 1 and " " not in line.cells[0].strip() for line in lines[position:]
+    )
+    return places[1] > places[0] + 1 and places[-1] <= places[1] + 1 and not is_word_list
+
+
+def _unclear_start(first: Line, file: File) -> WorkbenchError:
+    return WorkbenchError(
+        f"{file.name}: the rows above line {first.place} may be a title, a header or records. "
+        "Say how many stand above the table with --skip-rows, and then --header or --no-header."
+    )
 
 
 def _has_header(first: Line, below: list[list[str]], titles: int, file: File) -> bool:
@@ -93,10 +147,7 @@ def _has_header(first: Line, below: list[list[str]], titles: int, file: File) ->
     if votes == {True} and file.options.header is None:
         return True
     if titles:
-        raise WorkbenchError(
-            f"{file.name}: the rows above line {first.place} may be a title, a header or records. "
-            "Say how many stand above the table with --skip-rows, and then --header or --no-header."
-        )
+        raise _unclear_start(first, file)
     if votes == {False}:
         return False
     raise WorkbenchError(
@@ -133,7 +184,7 @@ def _names(cells: list[str]) -> list[str]:
 
 
 def _named(
-    lines: Iterable[Line], names: list[str], header: list[str] | None, head: list[Line]
+    lines: Iterable[Line], names: list[str], header: list[str] | None, below: list[Line]
 ) -> Iterator[tuple[int, int, Row | str]]:
     width = len(names)
     # Spreadsheets pad a table with columns that hold nothing.
@@ -141,7 +192,7 @@ def _named(
         name
         for column, name in enumerate(names)
         if header and not header[column].strip()
-        and not any(line.cells[column : column + 1] not in ([], [""]) for line in head[1:])
+        and not any(line.cells[column : column + 1] not in ([], [""]) for line in below)
     ]  # fmt: skip
     needed = max((n for n, name in enumerate(names, 1) if name not in padding), default=width)
     for place, cells, fault in lines:
@@ -150,7 +201,7 @@ def _named(
             yield place, size, fault
         elif _is_empty(cells) and (width > 1 or len(cells) != 1):
             continue
-        elif len(cells) < needed or any(cells[width:]):
+        elif len(cells) < needed or any(cells[width:]) or len(cells) > width == 1:
             yield place, size, f"has {len(cells)} cells where the table has {width}{_ADVICE}"
         elif cells == header and width > 1:
             yield place, size, "repeats the header"

@@ -1,13 +1,24 @@
-"""Plain text: a record for each line, paragraph or file. Blank lines are not records."""
+"""Plain text: a record for each line, paragraph or file."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, BadRow, Block, Rows, in_blocks, loaded
+from workbench.data.blocks import (
+    BLANK_LINES,
+    MAX_RECORD_BYTES,
+    TOO_LONG,
+    BadRow,
+    Block,
+    Rows,
+    in_blocks,
+    loaded,
+)
 from workbench.data.fields import Row
 from workbench.data.readers.file import NOT_UTF8, File, is_utf8
 from workbench.errors import WorkbenchError
@@ -16,7 +27,7 @@ from workbench.tokens import WHITESPACE
 
 def read(file: File) -> Iterator[Block]:
     if file.options.unit == "line":
-        yield from file.line_blocks(_lines)
+        yield from file.line_blocks(partial(_lines, file.options.keep_blank_lines))
         return
     with file.open() as stream:
         lines = enumerate(file.lines(stream), 1)
@@ -28,7 +39,7 @@ def read(file: File) -> Iterator[Block]:
             yield file.block("line", loaded(rows))
 
 
-def _lines(content: bytes) -> Rows:
+def _lines(keep_blank: bool, content: bytes) -> Rows:
     lines, bad = content.splitlines(), []
     try:
         texts = pa.array(lines, pa.large_string())
@@ -38,11 +49,17 @@ def _lines(content: bytes) -> Rows:
                 bad.append(BadRow(position + 1, NOT_UTF8))
                 lines[position] = b""
         texts = pa.array(lines, pa.large_string())
-    has_text = pc.match_substring_regex(texts, f"[^{WHITESPACE}]")
-    places = np.flatnonzero(has_text.to_numpy(zero_copy_only=False)) + 1
-    table = pa.record_batch({"text": texts.filter(has_text)})
+    if keep_blank:
+        is_record = np.ones(len(lines), bool)
+        is_record[[row.place - 1 for row in bad]] = False
+    else:
+        has_text = pc.match_substring_regex(texts, f"[^{WHITESPACE}]")
+        is_record = has_text.to_numpy(zero_copy_only=False)
+    places = np.flatnonzero(is_record) + 1
+    table = pa.record_batch({"text": texts.filter(is_record)})
+    skipped = Counter({BLANK_LINES: len(lines) - len(places) - len(bad)})
     notice = "A record is a line. For a paragraph or a whole file, use --unit."
-    return Rows(table, places.tolist(), len(lines), bad, notices=[notice])
+    return Rows(table, places.tolist(), len(lines), bad, skipped, [notice])
 
 
 def _paragraphs(

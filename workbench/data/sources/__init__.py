@@ -6,6 +6,7 @@ from workbench.confinement import allowed
 from workbench.data.options import DataOptions
 from workbench.data.sources.base import Source
 from workbench.data.sources.files import Files
+from workbench.errors import UsageError
 
 
 def is_path(source: str) -> bool:
@@ -13,16 +14,21 @@ def is_path(source: str) -> bool:
 
 
 def open_source(options: DataOptions) -> Source:
-    source = options.source
+    if not options.source:
+        raise UsageError("The config names no data. Give DATA, or a source under [data].")
+    return source_kind(options.source)(options)
+
+
+def source_kind(source: str) -> type[Source]:
     if source.startswith("hf:"):
         from workbench.data.sources.huggingface import HubDataset
 
-        return HubDataset(options)
+        return HubDataset
     if source.startswith("tfds:") or (is_path(source) and _holds_tfds(allowed(source))):
         from workbench.data.sources.tfds import TfdsDataset
 
-        return TfdsDataset(options)
-    return Files(options)
+        return TfdsDataset
+    return Files
 
 
 def _holds_tfds(folder: Path) -> bool:

@@ -1,33 +1,46 @@
 """What every source of rows offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from workbench.data.blocks import Block
 from workbench.data.options import DataOptions
+from workbench.data.split_names import TRAIN, is_train
 from workbench.errors import WorkbenchError
 
 
 class Source(ABC):
+    limits_each_split = True
+
     def __init__(self, options: DataOptions) -> None:
         self.options = options
-        self.files: dict[str, Path] = {}  # by name; none for a stream from elsewhere
+        self.files: dict[str, Path] = {}  # on disk, by name; none for a stream from elsewhere
+        self.file_count = 0  # with those inside archives
         self.splits: list[str] = []  # those that are read
         self.lone_split: str | None = None  # what its name tells, where it is read as one split
         self.notices: list[str] = []
 
     @abstractmethod
-    def blocks(self, columns: frozenset[str] | None) -> Iterator[Block]:
-        """The rows in order. A columnar format may leave out what is not in `columns`."""
+    def blocks(
+        self, columns: frozenset[str] | None, finished: Container[str | None] = ()
+    ) -> Iterator[Block]:
+        """The rows in order. A columnar format may leave out what is not in `columns`.
+
+        Once the caller has put a split into `finished`, no more of it is read.
+        """
 
     @property
     def is_scattered(self) -> bool:
         """Over so many files that opening them, which holds the GIL, is much of the work."""
-        return len(self.files) > 10_000
+        return self.file_count > 10_000
 
     def later_openings(self) -> Iterator[Iterator[Block]]:
         """The blocks of some parts after the first, which may have other fields."""
+        return iter(())
+
+    def each_file(self) -> Iterator[tuple[str, Iterator[Block]]]:
+        """The blocks of each of the user's own files, with its name."""
         return iter(())
 
     def has_rows(self, name: str) -> bool:
@@ -51,5 +64,15 @@ class Source(ABC):
             )
 
 
+def until_finished(
+    blocks: Iterator[Block], split: str | None, finished: Container[str | None]
+) -> Iterator[Block]:
+    """It looks before it reads, so that a fault in what is not needed is never met."""
+    while split not in finished and (block := next(blocks, None)):
+        yield block
+
+
 def usual_split(present: Sequence[str]) -> str:
-    return "train" if "train" in present or not present else present[0]
+    if TRAIN in present or not present:
+        return TRAIN
+    return next(filter(is_train, present), present[0])

@@ -1,20 +1,23 @@
 """The blocks of files. Small files share one, since each block is a task and a staged shard."""
 
+import codecs
 import importlib
-from collections.abc import Iterable, Iterator
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from workbench.data import blocks
-from workbench.data.blocks import BadRow, Block, Opening, Rows
+from workbench.data.blocks import BadRow, Block, Opening, Rows, loaded
 from workbench.data.fields import Row
 from workbench.data.readers import FORMATS
 from workbench.data.readers.file import File
-from workbench.data.sources.file_names import load_with
+from workbench.data.sources.partitions import load_with
 from workbench.errors import WorkbenchError, library_faults
 
-_UNPACKED_AS_STORED = ("text", "csv", "json")
 _LEAST_WEIGHT = 2048  # bytes that take as long to encode as a file takes to open
 
 
@@ -25,11 +28,12 @@ class Member(NamedTuple):
     size: int
     split: str | None
     partition: Row
+    has_company: bool  # the source has other files, for which the same options hold
 
     @property
     def is_small(self) -> bool:
         kind = self.file.format
-        is_plain = kind and kind.reader in _UNPACKED_AS_STORED and not self.file.compression
+        is_plain = kind and kind.is_streamed and not self.file.compression
         return bool(is_plain and self.size < blocks.BLOCK_BYTES // 16)
 
     def blocks(self, columns: frozenset[str] | None = None) -> Iterator[Block]:
@@ -40,9 +44,13 @@ class Member(NamedTuple):
                 f"Give one with --read-as: {', '.join(FORMATS)}."
             )
         with library_faults(f"{file.name} can't be read"):
+            if kind.is_streamed and self.has_company:
+                _refuse_to_garble(file)
             try:
-                reader = importlib.import_module(f"workbench.data.readers.{kind.reader}")
-                yield from map(self._with_partition, reader.read(file))
+                read = importlib.import_module(f"workbench.data.readers.{kind.reader}").read
+                is_ready = kind.is_streamed or not file.is_packed
+                found = read(file) if is_ready else _from_a_copy(file, read)
+                yield from map(self._with_partition, found)
             except UnicodeError as fault:
                 raise WorkbenchError(
                     f"{file.name} is not in {file.options.encoding} ({fault}). "
@@ -53,6 +61,36 @@ class Member(NamedTuple):
         if not self.partition:
             return block
         return replace(block, load=partial(load_with, self.partition, block))
+
+
+def _from_a_copy(file: File, read: Callable[[File], Iterator[Block]]) -> Iterator[Block]:
+    """For a reader that seeks: it gets the file unpacked, for as long as it takes to read it."""
+    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
+        copy = Path(folder, f"data{file.extension}")
+        with file.open_bytes() as content, copy.open("wb") as target:
+            shutil.copyfileobj(content, target, 1 << 20)
+        for block in read(replace(file, path=copy, inner=None)):
+            yield replace(block, load=loaded(block.load()), is_reference=False)
+
+
+def _refuse_to_garble(file: File) -> None:
+    """One encoding holds for all files, and cp1252 would read any UTF-8 file with no error."""
+    if (encoding := file.options.encoding) == "utf-8":
+        return
+    as_utf8 = codecs.getincrementaldecoder("utf-8")()
+    with file.open_bytes() as stream:
+        while content := stream.read(1 << 16):
+            try:
+                text = as_utf8.decode(content)
+            except UnicodeDecodeError:
+                return
+            if "\0" in text or "\x1b" in text:  # as UTF-16 and ISO-2022 have
+                return
+            if text.encode().decode(encoding, "replace") != text:
+                raise WorkbenchError(
+                    f"{file.name} is UTF-8, and reading it as {encoding} would garble it. Save "
+                    f"the files that are in {encoding} as UTF-8, and leave out --encoding."
+                )
 
 
 def runs_of(members: Iterable[Member]) -> Iterator[list[Member]]:
@@ -70,9 +108,13 @@ def runs_of(members: Iterable[Member]) -> Iterator[list[Member]]:
 
 def blocks_of(run: list[Member], columns: frozenset[str] | None) -> Iterator[Block]:
     if len(run) == 1:
-        return run[0].blocks(columns)
+        yield from run[0].blocks(columns)
+        return
     origin = f"one of the files {run[0].file.name} to {run[-1].file.name}"
-    return iter([Block(origin, "row", 1, partial(_load_together, run), is_reference=True)])
+    if any(member.file.inner for member in run):  # or each worker would unpack the archive again
+        yield Block(origin, "row", 1, loaded(_load_together(run)))
+    else:
+        yield Block(origin, "row", 1, partial(_load_together, run), is_reference=True)
 
 
 def _load_together(run: list[Member]) -> Rows:

@@ -1,4 +1,4 @@
-"""The data files of a folder or a glob."""
+"""The data files of a folder, an archive or a glob."""
 
 import os
 import re
@@ -8,15 +8,22 @@ from pathlib import Path
 from workbench.confinement import allowed
 from workbench.data.options import DataOptions
 from workbench.data.readers import FORMATS, Format
+from workbench.data.readers.archive import archive_at, is_archive
 from workbench.data.readers.file import File
 from workbench.errors import WorkbenchError
-from workbench.paths import MANIFEST_FILE, as_text, is_bundle
+from workbench.paths import CONFIG_FILE, MANIFEST_FILE, as_text
 
 _NOT_DATA = re.compile(
-    r"(?i)(readme|licen[cs]e|notice)(\.\w+)?|(dataset_(infos?|dict)|state)\.json|[_~].*"
+    r"(?i)(readme|licen[cs]e|notice)(\.(?!jsonl|csv|tsv|parquet)\w+)?|(dataset_(infos?|dict)|state)\.json|[_~].*"
     r"|cache-[0-9a-f]{16}.*\.arrow"  # what `datasets` leaves beside a saved dataset
 )
 _NOT_DATA_FOLDER = re.compile(r"(^|/)_[^/=]*/")  # such as Spark's _temporary
+_HIDDEN = re.compile(r"(^|/)\.[^./]")
+_DATA_ENDINGS = "|".join(re.escape(end) for kind in FORMATS.values() for end in kind.extensions)
+# Packed in a way that is not read here, or numbered as a rotated log or a shard is.
+_UNREAD_DATA = re.compile(
+    rf"(?i)({_DATA_ENDINGS})(\.(7z|rar|z|lz|lzo|snappy|sz)|[._-]\d+(-of-\d+)?(\.(gz|xz|zst|bz2))?)$"
+)
 
 
 def files_below(folder: Path) -> Iterator[Path]:
@@ -46,12 +53,27 @@ def files_among(matches: list[Path]) -> list[Path]:
     return list(found.values())
 
 
-def data_among(
-    paths: Iterable[Path], root: Path, options: DataOptions
-) -> tuple[dict[str, Path], list[str]]:
-    """The data files by their names from `root`, and the names of the others."""
-    named = sorted((as_text(path.relative_to(root).as_posix()), path) for path in paths)
-    visible = {name: allowed(path) for name, path in named if not re.search(r"(^|/)\.[^./]", name)}
+def named(paths: Iterable[Path], root: Path, options: DataOptions) -> list[File]:
+    """By their names from `root`. An archive stands for its files, as a folder would."""
+    files = []
+    for path in paths:
+        name = as_text(path.relative_to(root).as_posix())
+        if not _HIDDEN.search(name):
+            if is_archive(name) and not _is_beside_the_point(name) and path.is_file():
+                files += files_inside(allowed(path), f"{name}/", options)
+            else:
+                files.append(File(allowed(path), name, options))
+    return files
+
+
+def files_inside(archive: Path, prefix: str, options: DataOptions) -> list[File]:
+    names = (name for name in archive_at(archive).names if not _HIDDEN.search(name))
+    return [File(archive, prefix + name, options, inner=name) for name in names]
+
+
+def data_among(found: list[File], options: DataOptions) -> tuple[dict[str, File], list[str]]:
+    """The data files by name, in that order, and the names of the others."""
+    visible = {file.name: file for file in sorted(found, key=lambda file: file.name)}
     if any("_delta_log" in name.split("/") for name in visible):
         raise WorkbenchError(
             f"{options.source} is a Delta table, whose files also hold rows that were changed or "
@@ -60,42 +82,62 @@ def data_among(
     # A bundle that was exported into the folder is not part of its data.
     bundles = tuple(
         name.removesuffix(MANIFEST_FILE)
-        for name, path in visible.items()
-        if name.endswith(f"/{MANIFEST_FILE}") and is_bundle(path.parent)
+        for name in visible
+        if name.endswith(f"/{MANIFEST_FILE}")
+        and name.removesuffix(MANIFEST_FILE) + CONFIG_FILE in visible
     )
     files = {
-        name: path
-        for name, path in visible.items()
-        if not (_NOT_DATA.fullmatch(path.name) or _NOT_DATA_FOLDER.search(name))
-        and not name.startswith(bundles)
-        and File(path, name, options).format
-        and path.is_file()
+        name: file
+        for name, file in visible.items()
+        if not (_is_beside_the_point(name) or name.startswith(bundles) or is_archive(name))
+        and file.format
+        and file.exists
     }
+    left_out = [name for name in visible if name not in files]
     if not files:
+        refuse_unread_data(left_out, options)
         raise WorkbenchError(
             f"{options.source} has no data file. If its files are of one of these formats, name "
             f"it with --read-as: {', '.join(FORMATS)}."
         )
-    return files, [name for name in visible if name not in files]
+    return files, left_out
 
 
-def require_one_kind(files: dict[str, Path], options: DataOptions) -> None:
-    """Beside a folder's data often lie its copy in another form, or a list of its classes."""
-    kinds, unpacked = dict[Format | None, str](), dict[str, str]()
-    for name, path in files.items():
-        file = File(path, name, options)
-        kinds.setdefault(file.format, name)
-        twin = unpacked.setdefault(
-            name.removesuffix(path.suffix) if file.compression else name, name
-        )
-        both = [twin, name] if twin != name else list(kinds.values())
-        if len(both) > 1:
-            larger = max((files[one] for one in both), key=lambda path: path.stat().st_size)
+def _is_beside_the_point(name: str) -> bool:
+    return bool(_NOT_DATA.fullmatch(name.rpartition("/")[2]) or _NOT_DATA_FOLDER.search(name))
+
+
+def refuse_unread_data(left_out: list[str], options: DataOptions) -> None:
+    """A file that is named like data is never passed over."""
+    for name in left_out:
+        if (is_archive(name) or _UNREAD_DATA.search(name)) and not _is_beside_the_point(name):
             raise WorkbenchError(
-                f"{options.source} has both {' and '.join(both)}. One may be a copy, or no data. "
-                f"Choose with a glob, such as {Path(options.source, '**', '*' + larger.suffix)}, "
+                f"{options.source} has {name}, which looks like data and can't be read as it is. "
+                "Unpack or rename it, or leave it out with a glob."
+            )
+
+
+def require_one_kind(files: dict[str, File], options: DataOptions) -> None:
+    """Beside a folder's data often lie its copy in another form, or a list of its classes."""
+    kinds, unpacked = dict[tuple[Format | None, bool], File](), dict[str, File]()
+    for name, file in files.items():
+        kinds.setdefault((file.format, file.inner is None), file)
+        twin = unpacked.setdefault(name.rpartition(".")[0] if file.compression else name, file)
+        both = [twin, file] if twin is not file else list(kinds.values())
+        if len(both) == 1:
+            continue
+        if Path(options.source).is_file():
+            advice = "Unpack the archive, and choose with a glob."
+        else:
+            ending = max(both, key=lambda one: one.size).path.suffix
+            advice = (
+                f"Choose with a glob, such as {Path(options.source, '**', '*' + ending)}, "
                 f"or read all with {Path(options.source, '*')}."
             )
+        raise WorkbenchError(
+            f"{options.source} has both {both[0].name} and {both[1].name}. One may be a copy, or "
+            f"no data. {advice}"
+        )
 
 
 def _unreadable(fault: OSError) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from workbench.data.blocks import Block, loaded
 from workbench.data.fields import SPLIT
 from workbench.data.options import DataOptions
 from workbench.data.readers.arrow import arrow_rows
-from workbench.data.sources.base import Source, usual_split
+from workbench.data.sources.base import Source, until_finished, usual_split
 from workbench.errors import WorkbenchError, import_extra, library_faults
 
 _ROWS_AT_A_TIME = 1000
@@ -34,15 +34,20 @@ class HubDataset(Source):
         present = [str(split) for split in self._streams]
         self.choose_splits(present, usual_split(present))
 
-    def blocks(self, columns: frozenset[str] | None) -> Iterator[Block]:
+    def blocks(
+        self, columns: frozenset[str] | None, finished: Container[str | None] = ()
+    ) -> Iterator[Block]:
         for split in self.splits:
-            origin, is_first = f"{self.options.source} ({split})", True
-            with library_faults(f"{origin} can't be read"):
-                for table in self._streams[split].with_format("arrow").iter(_ROWS_AT_A_TIME):
-                    for batch in table.combine_chunks().to_batches():
-                        for rows in arrow_rows(batch, columns):
-                            yield Block(origin, "row", None, loaded(rows), {SPLIT: split}, is_first)
-                            is_first = False
+            yield from until_finished(self._blocks_of(split, columns), split, finished)
+
+    def _blocks_of(self, split: str, columns: frozenset[str] | None) -> Iterator[Block]:
+        origin, is_first = f"{self.options.source} ({split})", True
+        with library_faults(f"{origin} can't be read"):
+            for table in self._streams[split].with_format("arrow").iter(_ROWS_AT_A_TIME):
+                for batch in table.combine_chunks().to_batches():
+                    for rows in arrow_rows(batch, columns):
+                        yield Block(origin, "row", None, loaded(rows), {SPLIT: split}, is_first)
+                        is_first = False
 
 
 def _streams(datasets: Any, name: str, subset: str | None, revision: str | None) -> Any:

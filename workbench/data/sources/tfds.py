@@ -1,6 +1,6 @@
 """A prepared TensorFlow Datasets folder, read without TensorFlow."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from workbench.data.blocks import BLOCK_BYTES, Block, Rows
 from workbench.data.fields import SPLIT, Row
 from workbench.data.options import DataOptions
 from workbench.data.sources import tfds_catalogue, tfrecord
-from workbench.data.sources.base import Source, usual_split
+from workbench.data.sources.base import Source, until_finished, usual_split
 from workbench.errors import WorkbenchError, library_faults
 
 
@@ -39,20 +39,32 @@ class TfdsDataset(Source):
             raise WorkbenchError(f"{options.source} names files outside its folder.")
         self.files = {path.name: path for _, path, _ in self._shards}
 
-    def blocks(self, columns: frozenset[str] | None) -> Iterator[Block]:
-        done, total = 0, max(1, sum(length for _, _, length in self._shards))
+    def blocks(
+        self, columns: frozenset[str] | None, finished: Container[str | None] = ()
+    ) -> Iterator[Block]:
+        done = 0
         for split, path, length in self._shards:
-            before = done
-            with library_faults(f"{path} can't be read"):
-                for examples in _in_runs(_READERS[self._format](path)):
-                    is_first, done = done == before, done + len(examples)
-                    load = partial(_decode, self._folder, examples, columns)
-                    yield Block(path.name, "example", done / total, load, {SPLIT: split}, is_first)
-            if done - before != length:
-                raise WorkbenchError(
-                    f"{path} holds {done - before:,} examples, and its dataset_info.json says "
-                    f"{length:,}. Prepare or copy the dataset again."
+            blocks = self._blocks_of(split, path, length, done, columns)
+            yield from until_finished(blocks, split, finished)
+            done += length
+
+    def _blocks_of(
+        self, split: str, path: Path, length: int, before: int, columns: frozenset[str] | None
+    ) -> Iterator[Block]:
+        count, total = 0, max(1, sum(length for _, _, length in self._shards))
+        with library_faults(f"{path} can't be read"):
+            for examples in _in_runs(_READERS[self._format](path)):
+                is_first, count = not count, count + len(examples)
+                load, share = (
+                    partial(_decode, self._folder, examples, columns),
+                    (before + count) / total,
                 )
+                yield Block(path.name, "example", share, load, {SPLIT: split}, is_first)
+        if count != length:
+            raise WorkbenchError(
+                f"{path} holds {count:,} examples, and its dataset_info.json says "
+                f"{length:,}. Prepare or copy the dataset again."
+            )
 
 
 def _folder_of(source: str) -> Path:

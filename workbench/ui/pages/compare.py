@@ -125,7 +125,7 @@ def _make_baseline(label: str) -> None:
 def _results(config: Config) -> Comparison:
     """A glance at the first records at once; then a job counts them all."""
     to_count = config.but(compare=config.compare.but(context_length=1024, width=1024))
-    key = json.dumps([to_count.as_dict(), config_stamp(config)])
+    key = json.dumps([to_count.chosen(), config_stamp(config)])
     job, mine = jobs.find(key), st.session_state.get("comparison job")
     me = st.session_state.setdefault("watcher", object())
     if mine and mine is not job:

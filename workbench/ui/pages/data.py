@@ -134,7 +134,7 @@ def _sampling() -> None:
 def _reading() -> None:
     data = state.config().data
     groups = (
-        ["encoding", "unit", "skip_bad_rows"],
+        ["encoding", "unit", "keep_blank_lines", "skip_bad_rows"],
         ["separator", "header", "quotes"],
         ["skip_rows", "table", "split"],
     )

@@ -1,0 +1,97 @@
+"""A plug-in's options count wherever a built-in tokenizer's do."""
+
+import re
+from importlib.metadata import EntryPoint
+
+import pytest
+
+import workbench
+from tests.support import write_jsonl
+from workbench.backends import (
+    SubwordOptions,
+    SubwordTokenizer,
+    WordOptions,
+    WordTokenizer,
+    families,
+)
+from workbench.backends.version_1 import fingerprint_in_version_1
+from workbench.errors import WorkbenchError
+
+
+class RunsOptions(SubwordOptions):
+    width: int = 1
+
+
+class Runs(SubwordTokenizer):
+    """A token for each run of so many a's."""
+
+    options_model, vocab_size = RunsOptions, 9
+
+    def ids_of(self, texts):
+        return [list(map(len, re.findall(f"a{{1,{self.options.width}}}", t))) for t in texts]
+
+    def surface(self, token_id):
+        return b"a" * token_id
+
+
+class PlainOptions(WordOptions):
+    lower: bool = True
+    drop_punctuation: bool = True
+
+
+class Plain(WordTokenizer):
+    options_model = PlainOptions
+
+    def spans(self, text):
+        return (match.span() for match in re.finditer(r"\w+|\S", text))
+
+
+@pytest.fixture(autouse=True)
+def installed(monkeypatch):
+    points = [
+        EntryPoint(kind.__name__.lower(), f"{__name__}:{kind.__name__}", "")
+        for kind in (Runs, Plain)
+    ]
+    monkeypatch.setattr(families, "entry_points", lambda group: points)
+    families.named_families.cache_clear()
+    yield
+    families.named_families.cache_clear()
+
+
+def test_a_subword_plug_ins_options_are_in_its_fingerprint(tmp_path):
+    source = write_jsonl(tmp_path / "a.jsonl", [{"text": "aaaa"}])
+    entries = [{"spec": "runs"}, {"spec": "runs", "width": 2}]
+    assert [workbench.compare(source, [entry]).summary.tokens[0] for entry in entries] == [4, 2]
+    store = workbench.export(source, entries[0], tmp_path / "out", format="sqlite").path
+    assert "width = 1" in (store / "workbench.toml").read_text()
+    with pytest.raises(WorkbenchError, match="another tokenizer or other options"):
+        workbench.export(write_jsonl(source, [{"text": "aa"}]), entries[1], store, append=True)
+
+
+def test_a_word_plug_ins_defaults_apply_in_an_export(tmp_path):
+    source = write_jsonl(tmp_path / "a.jsonl", [{"text": "Tea, tea!"}])
+    bundle = workbench.export(source, "plain", tmp_path / "out")
+    assert (
+        bundle[0]["input_ids"].tolist()
+        == bundle.tokenizer.encode("Tea, tea!").ids.tolist()
+        == [2, 2]
+    )
+
+
+def test_renaming_its_class_changes_no_fingerprint(monkeypatch):
+    before = [workbench.load_tokenizer(spec).fingerprint for spec in ("runs", "whitespace")]
+    for spec in ("runs", "whitespace"):
+        kind = type(workbench.load_tokenizer(spec))
+        monkeypatch.setattr(f"{kind.__module__}.{kind.__name__}", type("Renamed", (kind,), {}))
+    assert [workbench.load_tokenizer(spec).fingerprint for spec in ("runs", "whitespace")] == before
+
+
+def test_the_fingerprints_that_release_0_1_0_gave_them_are_still_known():
+    loaded = [
+        workbench.load_tokenizer("runs", width=2),
+        workbench.load_tokenizer("plain", min_count=2),
+    ]
+    assert [fingerprint_in_version_1(tokenizer)[:16] for tokenizer in loaded] == [
+        "ebe5bd671dff8aed",
+        "f82a82abe2dbb3f6",
+    ]

@@ -1,0 +1,137 @@
+"""The rules that have been corrected since format version 1, and what each of them changes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from workbench.backends import Tokenizer, WordTokenizer
+from workbench.backends.huggingface import HuggingFace
+from workbench.backends.word import WordOptions
+from workbench.bundle.plan import Plan
+from workbench.data import Dataset
+from workbench.data.fields import SPLIT
+from workbench.data.sampling import draws
+from workbench.data.sources.files import Files
+from workbench.data.sources.version_1 import splits_in_version_1
+from workbench.data.splits import Splitter, Splitting
+from workbench.errors import WorkbenchError
+from workbench.markers import Markers, own_markers
+from workbench.stored_defaults import PLUG_IN
+from workbench.tokens import Ints
+
+SPECIAL_PIECES = "Text that spells a special token is now encoded as ordinary pieces"
+
+
+class PlanOfVersion1(Plan):
+    """To check the rows of an old bundle by the rules that they were made with."""
+
+    cuts_text = False
+
+    @cached_property
+    def splitting(self) -> Splitting:
+        own = self.config.splitting.of(self.dataset)
+        return replace(own, by=own.by or SPLIT)
+
+    def splitter(self) -> Splitter:
+        return _SplitterOfVersion1(self.splitting, self.dataset)
+
+    def own_markers(self, field: int) -> Markers:
+        every = () if self.chat else tuple(self.tokenizer.marker_ids)
+        return Markers(every, every)
+
+
+class _SplitterOfVersion1(Splitter):
+    def _is_drawn_from(self, split: str) -> bool:
+        return split == "train"
+
+    def _draws(self, evidence: Mapping[str, pa.Array], records: Ints) -> NDArray[np.float64]:
+        return draws(records, self.splitting.seed)
+
+    def _refuse_mixing(self, own: object) -> None:
+        """It mixed them."""
+
+
+def has_special_pieces(tokenizer: Tokenizer) -> bool:
+    return isinstance(tokenizer, HuggingFace) and tokenizer.hides_special_pieces
+
+
+def notices_for_an_old_config(plan: Plan) -> list[str]:
+    if plan.config.version > 1:
+        return []
+    return [
+        f"This will differ from an export by release 0.1.0. {rule}" for rule in changed_rules(plan)
+    ]
+
+
+def changed_rules(plan: Plan) -> Iterator[str]:
+    """A sentence on each rule that bears on this config and data."""
+    options, tokenizer, data = plan.options, plan.tokenizer, plan.config.data
+    if options.splits:
+        yield (
+            "Records are now set aside by their text and not by their number, so other records "
+            f"are in {' and '.join(options.splits)}."
+        )
+    yield from _of_splits(plan)
+    if has_special_pieces(tokenizer):
+        yield f"{SPECIAL_PIECES}, so records that have such text get other ids."
+    if options.overflow in ("truncate", "split") and not plan.chat and _had_false_ends(plan):
+        yield (
+            "A token such as the unknown one is no longer taken for a record's opening or closing "
+            "token, so records that start or end with one are cut differently."
+        )
+    if options.text and options.overflow == "split":
+        yield "Each row of a split record now has its own part of the text, and not all of it."
+    if isinstance(tokenizer, WordTokenizer) and tokenizer.family.startswith(PLUG_IN):
+        defaults = type(tokenizer.options)().model_dump(include=set(WordOptions.model_fields))
+        if defaults != WordOptions().model_dump():
+            yield "A plug-in's default options now apply in an export, so words may get other ids."
+    if data.limit and len(plan.dataset.source.splits) > 1:
+        yield "A limit now counts for each split, so every split has records."
+
+
+def _of_splits(plan: Plan) -> Iterator[str]:
+    data = plan.config.data
+    if plan.options.split_by:
+        return
+    try:
+        dataset = Dataset(data)
+        first, _ = dataset.head(1 << 20, Splitting().fields)
+        splitter = Splitter(Splitting(), dataset)
+        splitter.of_batch(first)
+    except WorkbenchError as refusal:
+        yield f"Where the splits are unclear, an export now asks: {refusal}"
+        return
+    source = dataset.source
+    if isinstance(source, Files) and source.split_of != splits_in_version_1(
+        source.names, data.split
+    ):
+        yield "The names of files and folders now give other splits: the outermost folder counts."
+    if not source.splits and splitter.field:
+        yield f'The field "{splitter.field}" now names each record\'s split.'
+
+
+def _had_false_ends(plan: Plan) -> bool:
+    tokenizer = plan.tokenizer
+    if isinstance(tokenizer, WordTokenizer):
+        affixes = "".join(frame.prefix + frame.suffix for frame in plan.frames)
+        added = (plan.options.bos_token, plan.options.eos_token)
+        return any(token not in affixes and token not in added for token in tokenizer.reserved)
+    before, after = own_markers(tokenizer, plan.frames[0])
+    return not all(plan.markers) and bool(tokenizer.marker_ids - {*before, *after})
+
+
+def changed_readers(dataset: Dataset) -> Iterator[str]:
+    """What may explain a difference, since the old way of reading is not kept."""
+    source = dataset.source
+    files = source.data_files() if isinstance(source, Files) else ()
+    readers = {file.format.reader for file in files if file.format}
+    if readers & {"csv", "xlsx"}:
+        yield "A table's separator and title rows are no longer guessed where that may lose text."
+    if "json" in readers:
+        yield "An array inside a JSON object is now taken for the records only if that is clear."
+    if dataset.options.encoding != "utf-8":
+        yield "A UTF-8 file among others is no longer read in their encoding."

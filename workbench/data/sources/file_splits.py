@@ -1,0 +1,184 @@
+"""The split of each file of a folder, from the names of the files and the folders above them."""
+
+import posixpath
+import re
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from workbench.data.options import DataOptions
+from workbench.data.sources.partitions import PARTITION
+from workbench.data.split_names import (
+    CLEAR_WORDS,
+    SAME_SPLIT,
+    SPLIT_NAME,
+    TRAIN,
+    VAGUE_WORDS,
+    is_train,
+    split_words,
+)
+from workbench.errors import WorkbenchError
+
+_WORDS = (*CLEAR_WORDS, *VAGUE_WORDS)
+_WHOLE_NAME = re.compile(rf"({'|'.join(_WORDS)})(?:[\d_-]|of)*(?:\..*)?")
+_HUB_SHARD = re.compile(r"(?:.*/)?(\w+)-\d{5}-of-\d{5}[^/]*")
+_SAVED_SHARD = re.compile(r"(?:.*/)?(\w+)/data-\d{5}-of-\d{5}\.arrow")  # by save_to_disk
+
+
+class Splits(NamedTuple):
+    of_file: dict[str, str]  # empty where all files are read as one split
+    lone: str | None = None  # the split that all their names then tell
+    notices: tuple[str, ...] = ()
+
+
+class _Told(NamedTuple):
+    """What one part of a path says."""
+
+    splits: frozenset[str] = frozenset()
+    is_whole_name: bool = False  # as in test/ or test-1.jsonl, and not in blood_test.txt
+    folder: str = ""
+
+
+def splits_of(names: list[str], options: DataOptions) -> Splits:
+    # A folder that holds every file tells none apart, as in eval/train.jsonl and eval/test.jsonl.
+    shared = len(PurePosixPath(posixpath.commonpath(list(map(posixpath.dirname, names)))).parts)
+    told = _by_hub_names(names, options) or _by_paths(names, shared)
+    if shared and not _tells_apart(told):
+        told = _by_paths(names, 0)
+    kinds = set[str]().union(*(own.splits for own in told.values()))
+    unclear = [name for name, own in told.items() if len(own.splits) != 1]
+    if not unclear and not options.split:
+        _refuse_held_out_in_train(told, options)
+    if not unclear and (len(kinds) > 1 or options.split in kinds):
+        of_file = {name: min(own.splits) for name, own in told.items()}
+        return Splits(of_file, notices=_subsets(names))
+    if options.split == "all" or all(own.splits == kinds for own in told.values()):
+        return Splits({}, None if unclear else min(kinds))
+
+    telling = [name for name, own in told.items() if own.splits]
+    are_few_words = 10 * len(telling) <= len(names) and not any(
+        told[name].is_whole_name for name in telling
+    )
+    # Among documents, blood_test.txt is a title. Among shards, it may be the held-out data.
+    if are_few_words and (kinds == {TRAIN} or (options.unit == "file" and TRAIN not in kinds)):
+        return Splits({}, notices=(f"All files are read as one split, also {telling[0]}.",))
+    raise WorkbenchError(
+        f"{options.source} has files for {', '.join(sorted(kinds))}, such as {telling[0]}, but the "
+        f"name {unclear[0]} tells {' and '.join(sorted(told[unclear[0]].splits)) or 'no split'}. "
+        "Rename it, leave it out with a glob, or read all the files as one split with --split all."
+    )
+
+
+def _tells_apart(told: dict[str, _Told]) -> bool:
+    kinds = {own.splits for own in told.values()}
+    return len(kinds) > 1 and all(len(splits) == 1 for splits in kinds)
+
+
+def _by_hub_names(names: list[str], options: DataOptions) -> dict[str, _Told]:
+    """Where every file is named as `datasets` names a split's shards, the names that it gives."""
+    shards = {name: _SAVED_SHARD.fullmatch(name) or _HUB_SHARD.fullmatch(name) for name in names}
+    splits = {name: shard[1].lower() for name, shard in shards.items() if shard}
+    kinds = set(splits.values())
+    if len(splits) < len(names) or not all(map(SPLIT_NAME.fullmatch, kinds)):
+        return {}
+    if len(kinds) == 1 and options.split not in kinds:
+        return {}
+    if not any(map(split_words, kinds)):  # such as wiki and books, which may be parts of one corpus
+        is_in_data = all(name.startswith("data/") for name in names)
+        if not is_in_data or options.split == "all":
+            return {}
+    if any(
+        _of_folders(name.rpartition("/")[0], 0).is_whole_name and not _SAVED_SHARD.fullmatch(name)
+        for name in names
+    ):
+        return {}  # a split's folder counts first
+    return {name: _Told(frozenset([SAME_SPLIT.get(s, s)]), True) for name, s in splits.items()}
+
+
+def _by_paths(names: list[str], shared: int) -> dict[str, _Told]:
+    """The outermost folder that tells a split counts before the file's own name."""
+    folders = {name: _of_folders(name.rpartition("/")[0], shared) for name in names}
+    files = {name: _of_name(name.rpartition("/")[2]) for name in names}
+    for name, split in _pairs_among(names).items():
+        if not (files[name].splits or folders[name].splits):
+            files[name] = _Told(frozenset([split]), True)
+
+    # blood_test/ is a subset, and no split, where it holds both train and test by those names.
+    inner = {
+        name: _of_folders(name.rpartition("/")[0], own.folder.count("/") + 1)
+        for name, own in folders.items()
+        if own.folder and not own.is_whole_name
+    }
+    inside: dict[str, set[str]] = defaultdict(set)
+    for name, own in inner.items():
+        named = own if own.is_whole_name else files[name]
+        inside[folders[name].folder] |= named.splits if named.is_whole_name else set()
+    for name, own in inner.items():
+        if len(inside[folders[name].folder]) > 1:
+            folders[name] = own
+        elif own.is_whole_name:
+            files[name] = own
+    if _tells_apart(folders):
+        return folders
+
+    def together(folder: _Told, file: _Told) -> _Told:
+        if folder.is_whole_name or not file.splits:
+            return folder
+        return file._replace(splits=folder.splits | file.splits)  # two that differ are unclear
+
+    return {name: together(folders[name], files[name]) for name in names}
+
+
+@lru_cache(maxsize=1024)
+def _of_folders(path: str, shared: int) -> _Told:
+    """What `split=NAME` tells, or else the outermost folder below the first `shared`."""
+    parts, found = path.split("/"), []
+    for depth in range(shared, len(parts)):
+        partition = PARTITION.fullmatch(parts[depth].lower())
+        if partition and partition[1] == "split":
+            return _Told(frozenset([SAME_SPLIT.get(partition[2], partition[2])]), True)
+        if not partition and (own := _of_name(parts[depth])).splits:
+            found.append(own._replace(folder="/".join(parts[: depth + 1])))
+    return found[0] if found else _Told()
+
+
+def _of_name(name: str) -> _Told:
+    if whole := _WHOLE_NAME.fullmatch(name.lower()):
+        return _Told(frozenset([SAME_SPLIT.get(whole[1], whole[1])]), True)
+    return _Told(frozenset(split_words(name)))
+
+
+def _pairs_among(names: list[str]) -> dict[str, str]:
+    """wikitrain.txt and wikitest.txt differ by just the word, which contest.txt does not tell."""
+    by_lower, pairs = {name.lower(): name for name in names}, dict[str, str]()
+    for lower, name in by_lower.items():
+        if TRAIN in lower:
+            for word in _WORDS[1:]:
+                other = by_lower.get(lower.replace(TRAIN, word))
+                if other and word != "training":
+                    pairs |= {name: TRAIN, other: SAME_SPLIT.get(word, word)}
+    return pairs
+
+
+def _refuse_held_out_in_train(told: dict[str, _Told], options: DataOptions) -> None:
+    """train/dev.jsonl may be held out, unless test/ has a dev.jsonl too."""
+    in_train = {name for name, own in told.items() if own.folder and is_train(min(own.splits))}
+    elsewhere = {name.rpartition("/")[2] for name in told.keys() - in_train}
+    for name in sorted(in_train):
+        own = _of_name(file_name := name.rpartition("/")[2])
+        if own.is_whole_name and own.splits != {TRAIN} and file_name not in elsewhere:
+            splits = ",".join(dict.fromkeys(min(one.splits) for one in told.values()))
+            raise WorkbenchError(
+                f"{options.source} has {name}, whose folder says train and whose name says "
+                f"{min(own.splits)}. Move it, or go by the folders with --split {splits}."
+            )
+
+
+def _subsets(names: list[str]) -> tuple[str, ...]:
+    tops = sorted({name.partition("/")[0] for name in names if "/" in name})
+    tops = [top for top in tops if not (split_words(top) or PARTITION.fullmatch(top))]
+    joined = (
+        f"The folders {', '.join(tops[:8])} are joined in each split. Name one to read it alone."
+    )
+    return (joined,) if len(tops) > 1 else ()

@@ -1,0 +1,225 @@
+"""Which split each record is in. Exports, training and the fitting of vocabularies all ask here.
+
+A record's split is the one that its file or dataset gives it, or that one of its fields names.
+Seeded shares are then set aside from train by the records' text, so that copies of a text stay
+together, and a record's split does not depend on what else is read.
+"""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from workbench.data.batch import Batch
+from workbench.data.columns import text_bytes
+from workbench.data.fields import SPLIT, as_label, spellings
+from workbench.data.sampling import draws
+from workbench.data.split_names import (
+    CLEAR_WORDS,
+    SPLIT_NAME,
+    TRAIN,
+    VAGUE_WORDS,
+    is_train,
+    split_named_by,
+)
+from workbench.errors import QuestionError, WorkbenchError
+from workbench.tokens.spans import Ints, Mask
+
+if TYPE_CHECKING:
+    from workbench.data.dataset import Dataset
+
+MAX_SPLITS = 32
+_FIELDS = spellings("split", "subset", "partition", "set")  # where their values name splits
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """The export's options that decide it."""
+
+    by: str | None = None
+    shares: Mapping[str, float] = field(default_factory=dict)
+    seed: int = 0
+
+    def of(self, dataset: "Dataset") -> "Splitting":
+        """With the field spelled as the dataset has it."""
+        if self.by is None or self.by == SPLIT:
+            return self
+        by = dataset.field(self.by, "--split-by") if self.by else SPLIT
+        return Splitting(by, self.shares, self.seed)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """Those that have to be read."""
+        return (self.by,) if self.by else _FIELDS
+
+    def evidence(self, batch: Batch) -> dict[str, pa.Array]:
+        """What a `Splitter` needs of each record, as columns. Any worker can make these."""
+        columns = {}
+        if self.by not in (None, SPLIT):
+            columns["split"] = _labels(batch, str(self.by))
+        elif (own := batch.split) is not None:
+            columns["split"] = pa.repeat(own, len(batch))
+        if self.by is None:
+            present = (name for name in _FIELDS if batch.has(name) and name not in batch.texts)
+            for name in present:
+                values = _labels(batch, name)
+                found = {value.strip().lower() for value in values.unique().to_pylist()}
+                if name.lower() == "split" or not found.isdisjoint(CLEAR_WORDS + VAGUE_WORDS):
+                    columns[f"split field {name}"] = values
+        if self.shares:
+            columns["split draw"] = pa.array(draws(_text_keys(batch), self.seed))
+        return columns
+
+
+class Splitter:
+    """Takes the batches of one pass in order, and stops where their evidence is unclear."""
+
+    def __init__(self, splitting: Splitting, dataset: "Dataset") -> None:
+        self.splitting = splitting.of(dataset)
+        self.seen: dict[str, None] = {}  # the splits that have records so far
+        self.own: set[str] = set()  # those among them that the data itself names
+        self.field = ""  # the one that has named a split, unasked
+        self._odd: str | None = None  # a value of it that names none; empty for a missing one
+        if self.splitting.by in (None, SPLIT):
+            self._refuse_mixing(dataset.source.splits)
+
+    def of_batch(self, batch: Batch) -> dict[str, Mask]:
+        return self.masks(self.splitting.evidence(batch), batch.numbers)
+
+    def masks(self, evidence: Mapping[str, pa.Array], records: Ints) -> dict[str, Mask]:
+        """For each split that has some of the records, which ones."""
+        splits = self._own_splits(evidence, records)
+        self.own |= splits.keys()
+        if len(self.own) > MAX_SPLITS:
+            raise WorkbenchError(f"The data names over {MAX_SPLITS} splits, which is the limit.")
+        self._refuse_mixing(splits)
+        if self.splitting.shares:
+            self._set_aside(splits, self._draws(evidence, records))
+        splits = {name: chosen for name, chosen in splits.items() if chosen.any()}
+        self.seen |= dict.fromkeys(splits)
+        return splits
+
+    def _is_drawn_from(self, split: str) -> bool:
+        return is_train(split)
+
+    def _draws(self, evidence: Mapping[str, pa.Array], records: Ints) -> NDArray[np.float64]:
+        return np.asarray(evidence["split draw"])
+
+    def _set_aside(self, splits: dict[str, Mask], drawn: NDArray[np.float64]) -> None:
+        for train in list(filter(self._is_drawn_from, splits)):
+            edge = 0.0
+            for name, share in sorted(self.splitting.shares.items()):
+                edge += share
+                taken = splits[train] & (drawn < edge)
+                splits[train], splits[name] = (
+                    splits[train] & ~taken,
+                    splits.get(name, False) | taken,
+                )
+
+    def _own_splits(self, evidence: Mapping[str, pa.Array], records: Ints) -> dict[str, Mask]:
+        fields = {
+            name.removeprefix("split field "): _groups(values)
+            for name, values in evidence.items()
+            if name.startswith("split field ")
+        }
+        if "split" not in evidence:
+            return self._by_a_field(fields, len(records))
+        splits: dict[str, Mask] = {}
+        for name, chosen in _groups(evidence["split"]).items():
+            if not SPLIT_NAME.fullmatch(name.lower()):
+                raise WorkbenchError(
+                    f'Record {records[chosen][0]} has "{name[:40]}" in '
+                    f"{self.splitting.by or SPLIT}, which can't name a split. A name has letters, "
+                    "digits and _, starts with a letter, and is not all."
+                )
+            splits[name.lower()] = splits.get(name.lower(), False) | chosen
+        for name, values in fields.items():
+            for value in filter(_is_held_out, values):
+                if any(map(is_train, splits)):
+                    raise QuestionError(
+                        f"Record {records[values[value]][0]} is in a file of train, and its field "
+                        f'"{name}" says {value}. Say which counts: --split-by {name}, or '
+                        f"--split-by {SPLIT} for the files.",
+                        "split_by",
+                    )
+        return splits
+
+    def _by_a_field(self, fields: dict[str, dict[str, Mask]], count: int) -> dict[str, Mask]:
+        """Where the source has no splits, a field such as "split" may name them."""
+        telling = [name for name, values in fields.items() if any(map(split_named_by, values))]
+        telling.sort(key=lambda name: not any(map(_is_held_out, fields[name])))
+        self.field = self.field or next(iter(telling), "")
+        name = next(iter([*telling, *fields]), "")
+        splits: dict[str, Mask] = {}
+        for value, chosen in fields.get(name, {"": np.ones(count, bool)}).items():
+            if (split := split_named_by(value)) is None:
+                self._odd = self._odd or value
+            splits[split or TRAIN] = splits.get(split or TRAIN, False) | chosen
+        has_held_out = not all(map(is_train, self.own | splits.keys()))
+        if self.field and (self._odd or (self._odd is not None and has_held_out)):
+            others = f'is "{self._odd[:40]}"' if self._odd else "is missing or empty"
+            raise QuestionError(
+                f'The field "{self.field}" names the split of some records, and {others} in '
+                f"others. To take each value as a split, use --split-by {self.field}. To ignore "
+                f"the field, use --split-by {SPLIT}.",
+                "split_by",
+            )
+        return splits
+
+    def _refuse_mixing(self, own: Iterable[str]) -> None:
+        for name in own:
+            if name in self.splitting.shares:
+                raise WorkbenchError(
+                    f"The data has a {name} split of its own, and records set aside from train "
+                    f"would be mixed into it. Set none aside, or give them another name, such as "
+                    f"{name}_2."
+                )
+
+
+def train_records(splits: Mapping[str, Mask]) -> Mask | None:
+    """The records that may be learnt from; None if there is none among them."""
+    masks = [chosen for name, chosen in splits.items() if is_train(name)]
+    return np.any(masks, axis=0) if masks else None
+
+
+def _is_held_out(value: str) -> bool:
+    return (split := split_named_by(value)) is not None and not is_train(split)
+
+
+def _labels(batch: Batch, name: str) -> pa.Array:
+    return pa.array(map(as_label, batch.values(name)), pa.string())
+
+
+def _groups(values: pa.Array) -> dict[str, Mask]:
+    """Each value, with the records that have it.
+
+    A field may have another value in each record. Past a number that no splits could have, only
+    values that name a split are kept apart.
+    """
+    encoded = values.dictionary_encode()
+    index, names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    most = 2 * MAX_SPLITS
+    later = [number for number in range(most, len(names)) if split_named_by(names[number])][:most]
+    groups = {names[n]: index == n for n in [*range(min(most, len(names))), *later]}
+    if len(groups) < len(names):
+        rest = ~np.any(list(groups.values()), axis=0)
+        groups[names[index[rest][0]]] = rest
+    return groups
+
+
+def _text_keys(batch: Batch) -> Ints:
+    """A number for each record that depends on its prepared text alone, less prefix and suffix."""
+    keys = np.zeros(len(batch), np.int64)
+    for name, texts in batch.texts.items():
+        content, bounds = text_bytes(texts)
+        how = batch.preparations[name]
+        head, tail = len(how.prefix.encode()), len(how.suffix.encode())
+        spans = pairwise(bounds.tolist())
+        checksums = (zlib.crc32(content[start + head : end - tail]) for start, end in spans)
+        keys += np.fromiter(checksums, np.int64, len(batch))
+    return keys
