@@ -2,6 +2,7 @@
 
 import json
 import re
+import zipfile
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -75,3 +76,17 @@ def test_notes_and_examples_of_two_people(new_tab):
     first.type("third").click("Pin as an example")
     second.click("Report", "tab").click("Examples", "tab")
     expect(second.page.locator(".flow")).to_have_text("second")
+
+
+def test_an_archive_with_blank_lines_and_a_question_about_splits(tab, workspace):
+    with zipfile.ZipFile(workspace / "lines.zip", "w") as archive:
+        archive.writestr("corpus.en.txt", "Good morning.\n\nThe train is late.\n")
+    tab.open("data", data="lines.zip").sees("Blank lines skipped").sees("2 of 2 records are used")
+    tab.unfold("How the source is read").switch("Keep blank lines").sees("3 of 3 records are used")
+
+    rows = [{"text": f"tea {split}", "split": split} for split in ("train", "calibration")]
+    write_jsonl(workspace / "parts.jsonl", rows)
+    tab.open("export", data="parts.jsonl").sees("names the split of some records")
+    tab.enter("Split by", "split").click("Export").sees("Exported 2 of 2 records")
+    bundle = workbench.open_bundle(workspace / "exports" / "parts-whitespace")
+    assert bundle.splits == ["train", "calibration"]

@@ -71,6 +71,16 @@ def test_a_train_file_whose_records_say_test_is_asked_about(folder, tmp_path):
         texts_by_split(folder, tmp_path / "again")
 
 
+def test_a_review_asks_before_its_config_is_frozen(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = with_column(tmp_path / "a.jsonl", ["train", "calibration"])
+    with pytest.raises(WorkbenchError, match="--split-by split"):
+        workbench.start_review("r", source, ["bytes"], author="one")
+    review = workbench.start_review("r", source, ["bytes"], author="one", split_by="split")
+    review.decide("bytes", "It is the only one", author="one")
+    assert workbench.export_review("r", "out").splits == ["train", "calibration"]
+
+
 def test_a_limit_counts_for_each_split(folder, tmp_path):
     (folder / "train.jsonl").write_text((folder / "train.jsonl").read_text() + "broken")
     found = texts_by_split(folder, tmp_path / "out", limit=2)

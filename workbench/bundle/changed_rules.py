@@ -76,7 +76,7 @@ def changed_rules(plan: Plan) -> Iterator[str]:
             f"are in {' and '.join(options.splits)}."
         )
     yield from _of_splits(plan)
-    if has_special_pieces(tokenizer):
+    if has_special_pieces(tokenizer) and (plan.chat or not tokenizer.options.parse_special):
         yield f"{SPECIAL_PIECES}, so records that have such text get other ids."
     if options.overflow in ("truncate", "split") and not plan.chat and _had_false_ends(plan):
         yield (
@@ -98,7 +98,7 @@ def _of_splits(plan: Plan) -> Iterator[str]:
     if plan.options.split_by:
         return
     try:
-        dataset = Dataset(data)
+        dataset = Dataset(data) if isinstance(plan, PlanOfVersion1) else plan.dataset
         first, _ = dataset.head(1 << 20, Splitting().fields)
         splitter = Splitter(Splitting(), dataset)
         splitter.of_batch(first)

@@ -5,6 +5,7 @@ from workbench.bundle.manifest import versions_of
 from workbench.comparison.running import Compare
 from workbench.config import FORMAT_VERSION, Config
 from workbench.data import Dataset
+from workbench.data.splits import Splitter
 from workbench.errors import WorkbenchError
 from workbench.review.changes import data_fingerprint
 from workbench.review.store import Review, require_new
@@ -22,6 +23,7 @@ def start(name: str, job: Compare, question: str, author: str) -> Review:
     data = config.data if config.data.chat else config.data.but(fields=Dataset(config.data).fields)
     job.config = config = config.but(version=FORMAT_VERSION, data=data, tokenizers=entries)
     before = data_fingerprint(data)
+    _settle_the_splits(config)
     comparison = job.run()
     if data_fingerprint(data) != before:
         raise WorkbenchError(
@@ -40,6 +42,14 @@ def start(name: str, job: Compare, question: str, author: str) -> Review:
         tokenizers={label: tokenizer.whole_fingerprint for label, tokenizer in loaded.items()},
         versions=versions_of(libraries),
     )
+
+
+def _settle_the_splits(config: Config) -> None:
+    """A question about them has to come now: once the config is frozen, it can't be answered."""
+    dataset = Dataset(config.data)
+    splitter = Splitter(config.splitting, dataset)
+    for batch in dataset.batches(splitter.splitting.fields):
+        splitter.of_batch(batch)
 
 
 def _frozen(entry: TokenizerConfig, tokenizer: Tokenizer, config: Config) -> TokenizerConfig:

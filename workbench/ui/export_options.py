@@ -116,7 +116,10 @@ def ask(question: QuestionError, config: Config) -> None:
     messages.warning(str(question))
     if question.option != "parse_special":
         form(config.export, [question.option], _change, "answer")
-        st.button("Add none", on_click=lambda: _change(add="none", eos_token=None, bos_token=None))
+        if question.option != "split_by":
+            st.button(
+                "Add none", on_click=lambda: _change(add="none", eos_token=None, bos_token=None)
+            )
         return
 
     def answer(are_tokens: bool) -> None:

@@ -17,8 +17,9 @@ from workbench.comparison.running import Compare
 from workbench.config import Config
 from workbench.data import DataOptions, Dataset
 from workbench.data.conversations import Conversation
+from workbench.data.fields import SPLIT
 from workbench.data.splits import Splitter, Splitting
-from workbench.errors import WorkbenchError
+from workbench.errors import QuestionError, WorkbenchError
 from workbench.progress import counted
 from workbench.render.payload import Pane
 from workbench.review.changes import Changes, changes_of
@@ -73,7 +74,10 @@ def _load(entry: str, data: str | None, stamps: Any) -> Loaded:
         except WorkbenchError:  # the page says what is wrong with the data
             return result
         try:
-            [result.counts] = fit_all([tokenizer], [first], Splitter(Splitting(), dataset))
+            try:
+                [result.counts] = fit_all([tokenizer], [first], Splitter(Splitting(), dataset))
+            except QuestionError:  # about the splits, which the Export page asks
+                [result.counts] = fit_all([tokenizer], [first], Splitter(Splitting(SPLIT), dataset))
         except WorkbenchError as fault:
             result.notices.append(f"No ids, since fitting a vocabulary failed. {fault}")
         if tokenizer.vocabulary and scale != 1:
