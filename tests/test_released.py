@@ -217,3 +217,32 @@ def test_every_option_has_a_stored_default():
 def test_fingerprints_are_those_that_it_stored(spec, options, fingerprint, mistral_model):
     spec = mistral_model if spec == "mistral_model" else spec
     assert workbench.load_tokenizer(spec, **options).fingerprint[:16] == fingerprint
+
+
+def test_an_old_bundles_tokenizer_is_saved_again_with_its_special_tokens():
+    from transformers import AutoTokenizer
+
+    workbench.export("data/posts.jsonl", "bundles/unknown-ends", "again")
+    saved = AutoTokenizer.from_pretrained("again/tokenizer")
+    assert saved(saved.eos_token)["input_ids"] == [saved.eos_token_id]
+
+    old = workbench.export("data/posts.jsonl", BERT, "bert").path
+    shutil.copy("bundles/unknown-ends/tokenizer/tokenizer_config.json", old / "tokenizer")
+    workbench.export("data/posts.jsonl", old, "third")
+    assert "token_type_ids" in AutoTokenizer.from_pretrained("third/tokenizer")("a")
+
+
+def test_an_old_config_says_that_its_file_is_read_differently(cli):
+    config = ["--config", "bundles/code/workbench.toml", "--no-header", "--field", "column_1"]
+    told = cli("export", *sources_of("code"), *config, "-o", "again").err
+    assert "keeps what looks like a separator" in told
+
+
+def test_a_compressed_input_of_an_old_store_that_was_rewritten_is_refused():
+    manifest = Path("bundles/store/manifest.json")
+    manifest.write_text(manifest.read_text().replace("/workspace/", f"{Path.cwd()}/"))
+    more = Path("data/more.jsonl.gz")
+    grown = gzip.decompress(more.read_bytes()) + b'{"text": "More.", "label": 0}\n'
+    more.write_bytes(gzip.compress(grown))
+    with pytest.raises(WorkbenchError, match="may still hold those records"):
+        workbench.export(more, "whitespace", "bundles/store", append=True)

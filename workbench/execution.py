@@ -109,8 +109,10 @@ def _result_while_workers_live(client: Any, future: Any) -> Any:
     last_seen = time.monotonic()
     while True:
         with suppress(TimeoutError):
-            future.exception(timeout=1)
-        if future.done():
+            if future.exception(timeout=1) is None:
+                # Its worker may yet die before the result is fetched.
+                return future.result(timeout=SECONDS_WITHOUT_WORKERS)
+        if future.status == "error":
             return future.result()
         with library_faults("The scheduler was lost"):
             if client.nthreads():

@@ -13,8 +13,10 @@ from workbench.formats import ExportOptions, format_named
 from workbench.tokens.spans import Ints, Mask, bounds_of
 
 UNNAMED = -2  # no token has it
-_OPENING = re.compile(r"(?i)\W*(s|go|cls|[bs]o[st]|\w*(start|begin)\w*)\W*")
-_CLOSING = re.compile(r"(?i)</s>|\W*(sep|stop|eo[dmst](_id)?|(\w+_)?end\w*)\W*")
+_OF = r"[_\u2581 ]?of[\w\u2581 ]+"  # as in <|endoftext|> and <start_of_turn>
+_OPENING = re.compile(rf"(?i)[\W_]*(s|go|cls|[bs]o[st]|(im_)?(start|begin)(seq|{_OF})?)[\W_]*")
+_CLOSING = re.compile(rf"(?i)</s>|[\W_]*(sep|stop|eo[dmst](_id)?|(im_)?end(seq|{_OF})?)[\W_]*")
+_PLAIN_WORDS = ("s", "go", "start", "begin", "stop", "end")
 
 
 class Markers(NamedTuple):
@@ -56,7 +58,9 @@ def own_markers(tokenizer: Tokenizer, frame: Frame) -> Markers:
         return tuple(
             token_id
             for token_id, piece in pieces.items()
-            if token_id in roles or piece.lower() in affix.lower() or names.fullmatch(piece)
+            if token_id in roles
+            or piece.lower() in affix.lower()
+            or (names.fullmatch(piece) and piece not in _PLAIN_WORDS)
         )
 
     return Markers(

@@ -1,5 +1,6 @@
 """A plug-in's options count wherever a built-in tokenizer's do."""
 
+import json
 import re
 from importlib.metadata import EntryPoint
 
@@ -95,3 +96,22 @@ def test_the_fingerprints_that_release_0_1_0_gave_them_are_still_known():
         "ebe5bd671dff8aed",
         "f82a82abe2dbb3f6",
     ]
+
+
+def test_an_old_bundle_that_ignored_the_defaults_keeps_its_ids(tmp_path):
+    source = write_jsonl(tmp_path / "a.jsonl", [{"text": "Tea, tea!"}])
+    off = {"spec": "plain", "lower": False, "drop_punctuation": False}
+    store = workbench.export(source, off, tmp_path / "out", format="sqlite").path
+    # Release 0.1.0 stored these rows, under a config that left the defaults on.
+    config = store / "workbench.toml"
+    config.write_text(re.sub(r"(lower|drop_punctuation) = false\n", "", config.read_text()))
+    manifest = json.loads((store / "manifest.json").read_bytes())
+    manifest["inputs"][0]["version"] = 1
+    manifest["tokenizer"]["fingerprint"] = workbench.load_tokenizer("plain").fingerprint
+    del manifest["files"]["workbench.toml"]
+    (store / "manifest.json").write_text(json.dumps(manifest))
+
+    bundle = workbench.open_bundle(store)
+    assert bundle.encode("Tea, tea!") == bundle[0]["input_ids"].tolist()
+    with pytest.raises(WorkbenchError, match="without the plug-in's default"):
+        workbench.export(write_jsonl(source, [{"text": "More"}]), "plain", store, append=True)

@@ -121,3 +121,11 @@ def test_settings_of_the_original_reach_the_saved_tokenizer(tmp_path):
     load_tokenizer(tmp_path).save(again)
     saved = AutoTokenizer.from_pretrained(again)
     assert (saved.padding_side, saved.truncation_side) == ("left", "left")
+
+
+@pytest.mark.parametrize("word", ["<end_date>", "<endpoint>", "endorsement", "stop"])
+def test_a_reserved_word_that_only_looks_like_an_end_is_content(word, tmp_path):
+    source = write_jsonl(tmp_path / "a.jsonl", [{"text": f"a b c {word}"}])
+    tokenizer = {"spec": "whitespace", "reserved_tokens": [word]}
+    bundle = workbench.export(source, tokenizer, tmp_path / "o", max_length=2, overflow="split")
+    assert [bundle.decode(row["input_ids"]) for row in bundle] == ["a b", f"c {word}"]

@@ -75,3 +75,27 @@ def test_an_edited_readme_stays(add, tmp_path):
         assert (store / "README.md").read_text() == "Our notes"
         assert f"| train | {number + 1} |" in (store / "README.workbench.md").read_text()
         assert workbench.verify(store, full=True).problems == []
+
+
+def test_a_filter_finds_a_label_far_into_the_records(add, tmp_path):
+    source = write_jsonl(tmp_path / "a.jsonl", [*ROWS, {"text": "b", "label": 1}])
+    assert [row["label"] for row in add(source, filters="label=1")] == [1]
+
+
+@pytest.mark.parametrize(("file", "source"), [("val.jsonl", "val.jsonl"), ("val/0.jsonl", "val")])
+def test_held_out_data_is_not_appended_to_train(add, file, source, tmp_path):
+    add(write_jsonl(tmp_path / "a.jsonl", ROWS[:3]))
+    (tmp_path / "val").mkdir()
+    write_jsonl(tmp_path / file, ROWS[3:5])
+    with pytest.raises(WorkbenchError, match="--split val"):
+        add(tmp_path / source)
+    splits = add(tmp_path / source, split="val").manifest.splits
+    assert {name: size.rows for name, size in splits.items()} == {"train": 3, "val": 2}
+
+
+def test_a_grown_file_is_known_whether_or_not_its_blank_lines_are_kept(add, tmp_path):
+    (log := tmp_path / "a.txt").write_text("one\n\ntwo\n")
+    add(log)
+    log.write_text("one\n\ntwo\nthree\n")
+    with pytest.raises(WorkbenchError, match="starts with the records"):
+        add(log, keep_blank_lines=True)

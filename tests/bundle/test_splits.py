@@ -155,3 +155,24 @@ def test_tokenize_and_compare_number_words_as_the_export_does(folder, spec, cli,
         row["record"]: row["input_ids"].tolist() for row in rows
     }
     assert workbench.compare(config).summary.tokens[0] == bundle.manifest.tokens
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("subset", ["wiki_train", "wiki_test"]), ("fold", ["train", "test"])]
+)
+def test_other_fields_and_values_that_name_splits(name, values, tmp_path):
+    source = with_column(tmp_path / "a.jsonl", values, name)
+    assert texts_by_split(source, tmp_path / "out") == {values[0]: ["t0"], values[1]: ["t1"]}
+
+
+def test_the_advice_on_unclear_values_works(tmp_path):
+    source = with_column(tmp_path / "a.jsonl", ["train", "out of domain", "test-iid"])
+    assert set(texts_by_split(source, tmp_path / "a", split_by="split")) == {
+        "train",
+        "out_of_domain",
+        "test_iid",
+    }
+    source = with_column(tmp_path / "b.jsonl", ["train", None, "test"])
+    with pytest.raises(WorkbenchError, match="--where 'split!='"):
+        texts_by_split(source, tmp_path / "b")
+    assert texts_by_split(source, tmp_path / "b", filters="split!=")["test"] == ["t2"]

@@ -404,3 +404,41 @@ def test_a_line_over_the_limit_is_named(name, tmp_path, small_blocks, monkeypatc
         texts(path, header=False)
     if name != "a.csv":
         assert len(texts(path, skip_bad_rows=True)) == 1001
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        (
+            "Frage;Antwort\nWie geht es;gut\nWo ist es;da",
+            {"header": True},
+            ["Wie geht es", "Wo ist es"],
+        ),
+        ("i feel low;sadness\ni feel fine;joy", {"header": False}, ["i feel low", "i feel fine"]),
+        ("Well, it is;1\nNo, it is not;0", {"header": False}, ["Well, it is", "No, it is not"]),
+    ],
+)
+def test_a_separator_that_every_row_has_once_parts_the_cells(content, options, expected, tmp_path):
+    (tmp_path / "a.csv").write_text(content)
+    assert texts(tmp_path / "a.csv", **options) == expected
+
+
+def test_commas_in_a_lone_column_of_a_tsv_are_never_lost(tmp_path):
+    (path := tmp_path / "a.tsv").write_text("Question, please\nYes, you\nNo, me")
+    assert texts(path, header=False) == ["Question, please", "Yes, you", "No, me"]
+    path.write_text("It cost 1,000\nWe paid 2,500")
+    with pytest.raises(WorkbenchError, match="may separate its cells or be part of the text"):
+        texts(path, header=False)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"instructions": "Mix them well and bake it for an hour. " * 3, "items": ["flour", "egg"]},
+        {"description": "A kettle", "reviews": [{"body": "It boils."}]},
+    ],
+)
+def test_a_list_inside_a_document_is_not_taken_for_the_records(document, tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    with pytest.raises(WorkbenchError, match="is one object, with arrays under"):
+        texts(tmp_path / "a.json")

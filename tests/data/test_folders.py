@@ -40,6 +40,10 @@ def splits(path, **options):
         {"train/dev": "train", "test/dev": "test"},
         {"train/train/a": "train", "train/car/a": "train", "test/train/a": "test"},
         {"wiki_train/train-0": "train", "wiki_test/train-0": "test"},
+        {"newstest2014": "test", "newsdev2014": "dev", "train": "train"},
+        {"train": "train", "held-out": "heldout", "evaluation": "evaluation"},
+        {"HumanEval": None, "mbpp": None},
+        {"train_set/train-00000-of-00001": "train", "test_set/train-00000-of-00001": "test"},
         {"train_data/train/a": "train", "test_data/train/a": "test", "test_data/car/a": "test"},
         {"train": "train", "test/train-0": "test"},
         {"blood_test/train": "train", "blood_test/test": "test", "scans/train": "train"},
@@ -85,10 +89,51 @@ def test_files_that_may_be_held_out_are_never_mixed_in(folder, names):
     assert splits(folder(), split="all") == dict.fromkeys(names)
 
 
-def test_a_held_out_name_in_the_train_folder_is_asked_about(folder):
-    with pytest.raises(WorkbenchError, match="go by the folders with --split test,train"):
-        splits(folder("train/a", "train/dev", "test/a"))
-    assert splits(folder(), split="test,train")["train/dev"] == "train"
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["train/dev", "train/a", "test/a"],
+        ["train/dev", "dev", "train", "test/a"],
+        ["train/wiki_valid", "train/wiki_train", "test/a"],
+        ["training_data/en-dev", "training_data/en", "test_data/en"],
+        ["train_set/test/a", "train_set/train/a", "test_set/test/a", "test_set/train/a"],
+    ],
+)
+def test_a_held_out_name_in_the_train_folder_is_asked_about(folder, names):
+    with pytest.raises(WorkbenchError, match=r"go by the folders with --split (dev,)?test,train"):
+        splits(folder(*names))
+    assert splits(folder(), split="test,train")[names[0]] == "train"
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"train/train": "train", "test/train": "test"},
+        {"train/wiki": "train", "test/wiki_train": "test"},
+        {"data/part0": None, "data/part1": None},
+    ],
+)
+def test_the_outermost_folder_counts_for_saved_datasets_too(expected, tmp_path):
+    import datasets
+
+    for name in expected:
+        datasets.Dataset.from_dict({"text": [name]}).save_to_disk(tmp_path / name)
+    assert splits(tmp_path) == expected
+
+
+def test_a_held_out_folder_among_documents_is_asked_about(tmp_path):
+    (tmp_path / "test_set").mkdir()
+    for name in ["test_set/a", *"abcdefghij"]:
+        (tmp_path / f"{name}.txt").write_text(name)
+    with pytest.raises(WorkbenchError, match="tells no split"):
+        splits(tmp_path, unit="file")
+
+
+def test_the_utf8_file_is_not_garbled_where_its_split_is_read_alone(tmp_path):
+    (tmp_path / "train.txt").write_bytes("thé\n".encode("cp1252"))
+    (tmp_path / "test.txt").write_bytes("thé\n".encode())
+    with pytest.raises(WorkbenchError, match=r"test\.txt is UTF-8"):
+        splits(tmp_path, encoding="cp1252", split="test")
 
 
 def test_a_word_in_the_title_of_a_document_is_no_split(tmp_path):

@@ -308,7 +308,8 @@ def content_ids(text):
         if self._special_pieces and not self.options.parse_special:
             (folder / _TEXT_MODEL_FILE).write_bytes(self._text_definition)
         read = self._settings | {"chat_templates": self.chat_templates()}
-        settings = settings_to_save(read, self.named_tokens(), self.controls)
+        is_wordpiece = type(self._own_model).__name__ == "WordPiece"
+        settings = settings_to_save(read, self.named_tokens(), self.controls, is_wordpiece)
         written = json.dumps(settings, indent=2, sort_keys=True)
         (folder / "tokenizer_config.json").write_bytes(written.encode())
         return {"spec": str(folder / "tokenizer.json"), **dict.fromkeys(self.options_in_definition)}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError, library_faults
+from workbench.paths import is_bundle
 
 MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")
 _TEMPLATE_FILES = {
@@ -41,6 +42,8 @@ def read_settings(folder: Path) -> dict[str, Any]:
     mapped = read_json(folder / "special_tokens_map.json")
     settings = mapped | read_json(folder / "tokenizer_config.json")
     settings |= {name: token for name, token in mapped.items() if settings[name] is None}
+    if is_bundle(folder.parent) and _is_saved_by_version_1(settings):
+        del settings["tokenizer_class"], settings["split_special_tokens"]
     for name, token in settings.get(IMPLIED_KEY, {}).items():
         if settings.get(name) == token:
             del settings[name]
@@ -54,6 +57,15 @@ def read_settings(folder: Path) -> dict[str, Any]:
     return settings | {
         "model_config": model,
         "chat_templates": _templates(folder, settings.get("chat_template")),
+    }
+
+
+def _is_saved_by_version_1(settings: dict[str, Any]) -> bool:
+    """It set split_special_tokens, whatever the original had, and kept no other settings."""
+    names = {name for name in settings if not name.endswith("_token")}
+    return names - {"model_max_length", "chat_template"} == {
+        "tokenizer_class",
+        "split_special_tokens",
     }
 
 

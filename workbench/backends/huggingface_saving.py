@@ -72,13 +72,16 @@ CLASS_OF_MODEL = {
 
 
 def settings_to_save(
-    settings: dict[str, Any], named_tokens: dict[str, str], special_tokens: Container[str]
+    settings: dict[str, Any],
+    named_tokens: dict[str, str],
+    special_tokens: Container[str],
+    is_wordpiece: bool,
 ) -> dict[str, Any]:
     """`settings` are those that were read beside the tokenizer's file."""
     model = settings["model_config"]
     name = settings.get("tokenizer_class") or model.get("tokenizer_class")
     if not (name or model) and "[CLS]" in special_tokens:  # a vocab.txt or tokenizer.json alone
-        name = "Bert"
+        name = "Bert" if is_wordpiece else "DistilBert"  # ModernBERT takes no token types
     name = name or CLASS_OF_MODEL.get(model.get("model_type"), "")
     defaults = IMPLIED.get(name.removesuffix("Fast").removesuffix("Tokenizer"), {})
     defaults = defaults | settings.get(IMPLIED_KEY, {})

@@ -1,7 +1,8 @@
-"""The fingerprints in the stores and reviews of release 0.1.0."""
+"""How release 0.1.0 treated plug-ins, for the stores and reviews that it made."""
 
 from workbench.backends.base import Tokenizer
 from workbench.backends.subword import SubwordTokenizer
+from workbench.backends.word import RESHAPING, WordTokenizer
 from workbench.stored_defaults import PLUG_IN
 
 
@@ -15,3 +16,14 @@ def fingerprint_in_version_1(tokenizer: Tokenizer) -> str:
         counted = counted & {"parse_special", "parse_arguments"} | {"templates", "named"}
     settings = {name: value for name, value in tokenizer.settings().items() if name in counted}
     return tokenizer.hash_of(type(tokenizer).__name__.removesuffix("Hub"), settings)
+
+
+def defaults_ignored_in_version_1(tokenizer: Tokenizer) -> list[str]:
+    """A word plug-in's options that are on by default, and that an export did not apply."""
+    if not isinstance(tokenizer, WordTokenizer) or not tokenizer.family.startswith(PLUG_IN):
+        return []
+    has_own_pieces = type(tokenizer).as_piece is not WordTokenizer.as_piece
+    if has_own_pieces or tokenizer.options.chosen().keys() & RESHAPING:
+        return []
+    names = RESHAPING - {"lower"} if tokenizer.lowers_first else RESHAPING
+    return sorted(name for name in names if getattr(tokenizer.options, name))

@@ -25,7 +25,7 @@ from workbench.tokens import WHITESPACE, Encoding, Ints, Kind, kind_of
 from workbench.tokens.spans import Mask, Span, byte_offsets, covered, lost_spans
 from workbench.tokens.trace import Trace
 
-_RESHAPING = {"lower", "strip_whitespace", "drop_whitespace", "drop_punctuation"}
+RESHAPING = {"lower", "strip_whitespace", "drop_whitespace", "drop_punctuation"}
 
 
 class WordOptions(Options):
@@ -122,7 +122,7 @@ class WordTokenizer(Tokenizer):
     @property
     def _reshapes(self) -> bool:
         is_overridden = type(self).as_piece is not WordTokenizer.as_piece
-        return is_overridden or any(getattr(self.options, name) for name in _RESHAPING)
+        return is_overridden or any(getattr(self.options, name) for name in RESHAPING)
 
     @cached_property
     def dropped_everywhere(self) -> Mask | None:

@@ -22,7 +22,8 @@ from workbench.bundle.repeats import repeated_input
 from workbench.bundle.staged import Staged
 from workbench.config import Config
 from workbench.data import Dataset
-from workbench.data.split_names import is_train
+from workbench.data.fields import SPLIT
+from workbench.data.split_names import TRAIN, is_train, split_words
 from workbench.errors import WorkbenchError
 from workbench.formats.base import RECORD
 from workbench.paths import CONFIG_FILE, README_FILE, TOKENIZER_FOLDER
@@ -40,6 +41,8 @@ def continuing(config: Config, earlier: Manifest) -> Config:
         data = data.but(keep=earlier.inputs[0].options.keep or ())
         if lacking := [name for name in data.keep or () if not dataset.has_anywhere(name)]:
             raise WorkbenchError(f'The store carries "{lacking[0]}", which {data.source} lacks.')
+    if earlier.options.split_by == SPLIT:
+        stored["split_by"] = SPLIT
     export = config.export.but(**stored | config.export.chosen())
     return config.but(version=FORMAT_VERSION, data=data, export=export)
 
@@ -55,6 +58,11 @@ def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
         raise refuse(
             f"it was made with another tokenizer or other options ({earlier.tokenizer.name}). "
             f"To use its own, give -t {store}."
+        )
+    if ignored := earlier.ignored_options(plan.tokenizer):
+        raise refuse(
+            f"release 0.1.0 made its rows without the plug-in's default {ignored[0]}, so new rows "
+            "would be numbered differently. Export all the data again."
         )
     theirs = {
         "chat": earlier.inputs[0].options.chat,
@@ -80,13 +88,24 @@ def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
     if (by := earlier.options.split_by) and plan.options.split_by is None:
         raise refuse(f"it was made with --split-by {by}. Say what names these records' splits.")
     lone = plan.dataset.source.lone_split
-    if lone and not is_train(lone) and lone in earlier.splits and not plan.config.data.split:
+    if lone and not is_train(lone) and not plan.config.data.split and not _is_train(lone, earlier):
+        if lone in earlier.options.splits:
+            raise refuse(
+                f"the data's name says {lone}, and the store's {lone} is set aside from train. "
+                "Export it to a new store, or add it to train with --split all."
+            )
         raise refuse(
             f"the data's name says {lone}. Add it to that split with --split {lone}, or to train "
             "with --split all."
         )
     if repeat := repeated_input(plan.dataset, inputs.hashes(), earlier):
         raise refuse(repeat)
+
+
+def _is_train(name: str, earlier: Manifest) -> bool:
+    """A store that began with test.jsonl alone has the files of that name as its train."""
+    first = Path(earlier.inputs[0].options.source).name
+    return name in split_words(first) and list(earlier.splits) == [TRAIN]
 
 
 def _has_the_stores_tokenizer(tokenizer: Tokenizer, earlier: Manifest, store: Path) -> bool:

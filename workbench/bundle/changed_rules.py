@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from workbench.backends import Tokenizer, WordTokenizer
 from workbench.backends.huggingface import HuggingFace
-from workbench.backends.word import WordOptions
+from workbench.backends.version_1 import defaults_ignored_in_version_1
 from workbench.bundle.plan import Plan
 from workbench.data import Dataset
 from workbench.data.fields import SPLIT
@@ -20,7 +20,6 @@ from workbench.data.sources.version_1 import splits_in_version_1
 from workbench.data.splits import Splitter, Splitting
 from workbench.errors import WorkbenchError
 from workbench.markers import Markers, own_markers
-from workbench.stored_defaults import PLUG_IN
 from workbench.tokens import Ints
 
 SPECIAL_PIECES = "Text that spells a special token is now encoded as ordinary pieces"
@@ -62,9 +61,20 @@ def has_special_pieces(tokenizer: Tokenizer) -> bool:
 def notices_for_an_old_config(plan: Plan) -> list[str]:
     if plan.config.version > 1:
         return []
-    return [
-        f"This will differ from an export by release 0.1.0. {rule}" for rule in changed_rules(plan)
-    ]
+    rules = [*changed_rules(plan), *_of_reading(plan.dataset)]
+    return [f"This will differ from an export by release 0.1.0. {rule}" for rule in rules]
+
+
+def _of_reading(dataset: Dataset) -> Iterator[str]:
+    files = list(dataset.source.data_files()) if isinstance(dataset.source, Files) else []
+    if new := [file for file in files if file.inner or file.compression in ("xz", "lz4", "brotli")]:
+        yield f"Files such as {new[0].name} are now read."
+    if any(file.format and file.format.reader == "csv" for file in files):
+        cells = [cell for row in dataset.preview if len(row) == 1 for cell in row.values()]
+        marks = ";|" if files[0].extension == ".csv" else ",;|"
+        has_marks = any(sum(mark in cell for cell in cells) > 0.3 * len(cells) for mark in marks)
+        if has_marks and not dataset.options.separator:
+            yield "A table of one column now keeps what looks like a separator in its text."
 
 
 def changed_rules(plan: Plan) -> Iterator[str]:
@@ -73,7 +83,7 @@ def changed_rules(plan: Plan) -> Iterator[str]:
     if options.splits:
         yield (
             "Records are now set aside by their text and not by their number, so other records "
-            f"are in {' and '.join(options.splits)}."
+            f"are in {' and '.join(options.splits)}, and a text may have changed its split."
         )
     yield from _of_splits(plan)
     if has_special_pieces(tokenizer) and (plan.chat or not tokenizer.options.parse_special):
@@ -85,10 +95,8 @@ def changed_rules(plan: Plan) -> Iterator[str]:
         )
     if options.text and options.overflow == "split":
         yield "Each row of a split record now has its own part of the text, and not all of it."
-    if isinstance(tokenizer, WordTokenizer) and tokenizer.family.startswith(PLUG_IN):
-        defaults = type(tokenizer.options)().model_dump(include=set(WordOptions.model_fields))
-        if defaults != WordOptions().model_dump():
-            yield "A plug-in's default options now apply in an export, so words may get other ids."
+    if defaults_ignored_in_version_1(tokenizer):
+        yield "A plug-in's default options now apply in an export, so words may get other ids."
     if data.limit and len(plan.dataset.source.splits) > 1:
         yield "A limit now counts for each split, so every split has records."
 
@@ -103,7 +111,7 @@ def _of_splits(plan: Plan) -> Iterator[str]:
         splitter = Splitter(Splitting(), dataset)
         splitter.of_batch(first)
     except WorkbenchError as refusal:
-        yield f"Where the splits are unclear, an export now asks: {refusal}"
+        yield f"An export now stops at this: {refusal}"
         return
     source = dataset.source
     if isinstance(source, Files) and source.split_of != splits_in_version_1(
@@ -127,11 +135,11 @@ def _had_false_ends(plan: Plan) -> bool:
 def changed_readers(dataset: Dataset) -> Iterator[str]:
     """What may explain a difference, since the old way of reading is not kept."""
     source = dataset.source
-    files = source.data_files() if isinstance(source, Files) else ()
+    files = list(source.data_files()) if isinstance(source, Files) else []
     readers = {file.format.reader for file in files if file.format}
     if readers & {"csv", "xlsx"}:
         yield "A table's separator and title rows are no longer guessed where that may lose text."
-    if "json" in readers:
+    if any(file.extension == ".json" for file in files):
         yield "An array inside a JSON object is now taken for the records only if that is clear."
     if dataset.options.encoding != "utf-8":
         yield "A UTF-8 file among others is no longer read in their encoding."

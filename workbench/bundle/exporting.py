@@ -192,6 +192,12 @@ class Export:
             staging.clear_data()
             assembly, writers, sizes = self._write(plan, done, staging, earlier)
 
+        met = {name for staged in done for name in staged.label_fields}
+        if plan.config.version == 1 and plan.can_keep and not plan.kept and met:
+            self.on_notice(
+                f'The data has "{min(met)}", which this config leaves out, as release 0.1.0 did '
+                f"where the first records lacked it. To carry it, use --keep {min(met)}."
+            )
         for notice in plan.dataset.ledger.notices(listed=1000):
             self.on_notice(notice)
         for number, why in assembly.refused:
@@ -225,6 +231,11 @@ class Export:
                 f"The first {counted(dataset.ledger.kept, 'record')} are all in "
                 f"{' and '.join(written)}. Raise the limit, or choose a split with --where "
                 f"{field}=NAME."
+            )
+        if dataset.stopped_at_limit and is_by_field and (plan.splitting.by or splitter.field):
+            self.on_notice(
+                f"The limit took the first records, which are in {' and '.join(splitter.own)}. "
+                "Later ones may be in other splits."
             )
         for split in dataset.source.splits if not is_by_field else ():
             if split not in written:

@@ -14,6 +14,8 @@ from pydantic import ConfigDict
 
 import workbench
 from workbench import stored_defaults
+from workbench.backends import Tokenizer
+from workbench.backends.version_1 import defaults_ignored_in_version_1
 from workbench.confinement import allowed
 from workbench.data import DataOptions, Preparation
 from workbench.errors import WorkbenchError, library_faults
@@ -131,6 +133,11 @@ class Manifest(_Stored):
     def layout(self) -> Layout:
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.arrow_schema)))
         return Layout(schema, tuple(self.id_columns), self.id_type)
+
+    def ignored_options(self, tokenizer: Tokenizer) -> list[str]:
+        """The options of its tokenizer that its rows were made without."""
+        is_affected = self.inputs[0].version == 1 and not self.options.offsets
+        return defaults_ignored_in_version_1(tokenizer) if is_affected else []
 
     def save(self, folder: Path) -> None:
         text = json.dumps(self.model_dump(), indent=2, ensure_ascii=False)

@@ -152,6 +152,8 @@ class Bundle(Rows):
     def tokenizer(self) -> Tokenizer:
         self._require_same()
         tokenizer = load_tokenizer(self.path)
+        if ignored := self.manifest.ignored_options(tokenizer):
+            tokenizer = load_tokenizer(self.path, **dict.fromkeys(ignored, False))
         tokenizer.name = self.manifest.tokenizer.name
         return tokenizer
 

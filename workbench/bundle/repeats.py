@@ -57,6 +57,23 @@ def repeated_input(dataset: Dataset, hashes: dict[str, str], earlier: Manifest) 
             f"{pair[0]} starts with the records of {pair[1]}, which are in it already. Append a "
             "file of only the new records, or export everything again with --overwrite."
         )
+    if rewritten := _rewritten(dataset, runs):
+        return (
+            f"{rewritten} has changed since release 0.1.0 stored it, and may still hold those "
+            "records. If it has only new ones, give it another name."
+        )
+    return None
+
+
+def _rewritten(dataset: Dataset, runs: list[Input]) -> str | None:
+    """A file in the place of one from version 1, of a kind that does not grow at its end."""
+    source = dataset.source
+    here = [r for r in runs if r.version == 1 and r.options.source == dataset.options.source]
+    for file in source.data_files() if isinstance(source, Files) else ():
+        is_streamed = file.format and file.format.is_streamed
+        grows_at_its_end = is_streamed and not file.is_packed and file.extension != ".json"
+        if not grows_at_its_end and any(file.name in run.files for run in here):
+            return file.name
     return None
 
 
@@ -70,7 +87,8 @@ def _texts_by_block(dataset: Dataset, blocks: Iterator[Block]) -> Iterator[list[
         for block in blocks:
             columns = Shard(block, plain).read().texts.values()
             fields = (column.cast(pa.large_binary()).to_pylist() for column in columns)
-            if texts := list(map(_BETWEEN_TEXTS.join, zip(*fields, strict=True))):
+            joined = map(_BETWEEN_TEXTS.join, zip(*fields, strict=True))
+            if texts := list(filter(bytes.strip, joined)):  # blank lines may be kept or skipped
                 yield texts
 
 

@@ -138,18 +138,22 @@ class Dataset:
         is_late = not self.has(name) and self.has_anywhere(name)
         return name if is_late else self.field(name, "--keep")
 
+    def _field_to_filter(self, name: str) -> str:
+        """Only a label is looked for in all the data, so that a misspelt name fails at once."""
+        is_late = is_label(name) and not self.has(name) and self.has_anywhere(name)
+        return name if is_late else self.field(name, "--where")
+
     def has_anywhere(self, name: str) -> bool:
         """Unless the first rows have the field, the data is read until a row does."""
         if self.has(name):
             return True
         if not self.source.files:  # a stream from the Hub has the same columns throughout
             return False
-        root = steps_of(name)[0]
-        batches = (shard.read() for shard in self.shards((name,)))
-        return any(
-            batch.has(name) or (batch.has(root) and any(v is not None for v in batch.values(name)))
-            for batch in batches
-        )
+        for block in self.source.blocks(frozenset([name, steps_of(name)[0]])):
+            with library_faults(f"{block.origin} can't be read"):
+                if any(value is not MISSING for value in block.load().values(name)):
+                    return True
+        return False
 
     @property
     def label_fields(self) -> list[str]:
@@ -171,7 +175,7 @@ class Dataset:
         filters = [Filter.parse(condition) for condition in options.filters]
         return Selection(
             {path: own.get(path, usual) for path in self.fields},
-            tuple(replace(f, field=self.field(f.field, "--where")) for f in filters),
+            tuple(replace(f, field=self._field_to_filter(f.field)) for f in filters),
             options.join,
             options.chat,
         )

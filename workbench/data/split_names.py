@@ -6,22 +6,26 @@ TRAIN = "train"
 # It names files and tables. `datasets` and SQLite each keep some names for themselves.
 SPLIT_NAME = re.compile(r"(?!all$|sqlite_)[a-z][a-z0-9_]{0,39}")
 CLEAR_WORDS = ("train", "test", "validation", "valid", "val", "dev")
-VAGUE_WORDS = ("training", "testing", "eval", "heldout", "holdout")  # count where no clear one is
+# These count only in a name that has no clear word.
+VAGUE_WORDS = ("training", "testing", "evaluation", "eval", "heldout", "holdout")
 SAME_SPLIT = {"training": "train", "testing": "test"}
-_AS_WORDS = [
-    re.compile(f"(?<![a-z])({'|'.join(words)})(?:set|data)?(?![a-z])")
+_CLEAR, _VAGUE = (
+    re.compile(f"(?<![a-z])(?:news)?({'|'.join(words)})(?:set|data)?(?![a-z])")  # WMT's newstest
     for words in (CLEAR_WORDS, VAGUE_WORDS)
-]
+)
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
+def plain_name(name: str) -> str:
+    """In lower case, and with held-out as one word."""
+    return re.sub(r"(h[eo]ld)[-_ ]out", r"\1out", name.lower())
+
+
 def split_words(name: str) -> set[str]:
-    """The splits that words in a name tell: wiki_train and wikiTrain both tell train."""
-    apart = _CAMEL_CASE.sub("_", name).lower()
-    for pattern in _AS_WORDS:
-        if found := pattern.findall(apart) or pattern.findall(name.lower()):
-            return {SAME_SPLIT.get(word, word) for word in found}
-    return set()
+    """The splits that words in a name tell: wiki_train and wikiTrain do, and HumanEval does not."""
+    plain, apart = plain_name(name), _CAMEL_CASE.sub("_", name).lower()
+    found = _CLEAR.findall(apart) or _CLEAR.findall(plain) or _VAGUE.findall(plain)
+    return {SAME_SPLIT.get(word, word) for word in found}
 
 
 def split_named_by(value: str) -> str | None:

@@ -20,10 +20,8 @@ from workbench.data.columns import text_bytes
 from workbench.data.fields import SPLIT, as_label, spellings
 from workbench.data.sampling import draws
 from workbench.data.split_names import (
-    CLEAR_WORDS,
     SPLIT_NAME,
     TRAIN,
-    VAGUE_WORDS,
     is_train,
     split_named_by,
 )
@@ -34,7 +32,8 @@ if TYPE_CHECKING:
     from workbench.data.dataset import Dataset
 
 MAX_SPLITS = 32
-_FIELDS = spellings("split", "subset", "partition", "set")  # where their values name splits
+# These fields give the splits where their values name some.
+_FIELDS = spellings("split", "data_split", "dataset_split", "subset", "partition", "set", "fold")
 
 
 @dataclass(frozen=True)
@@ -68,8 +67,7 @@ class Splitting:
             present = (name for name in _FIELDS if batch.has(name) and name not in batch.texts)
             for name in present:
                 values = _labels(batch, name)
-                found = {value.strip().lower() for value in values.unique().to_pylist()}
-                if name.lower() == "split" or not found.isdisjoint(CLEAR_WORDS + VAGUE_WORDS):
+                if name.lower() == "split" or any(map(split_named_by, values.unique().to_pylist())):
                     columns[f"split field {name}"] = values
         if self.shares:
             columns["split draw"] = pa.array(draws(_text_keys(batch), self.seed))
@@ -130,14 +128,15 @@ class Splitter:
         if "split" not in evidence:
             return self._by_a_field(fields, len(records))
         splits: dict[str, Mask] = {}
-        for name, chosen in _groups(evidence["split"]).items():
-            if not SPLIT_NAME.fullmatch(name.lower()):
+        for value, chosen in _groups(evidence["split"]).items():
+            name = value.lower().replace("-", "_").replace(" ", "_")
+            if not SPLIT_NAME.fullmatch(name):
                 raise WorkbenchError(
-                    f'Record {records[chosen][0]} has "{name[:40]}" in '
+                    f'Record {records[chosen][0]} has "{value[:40]}" in '
                     f"{self.splitting.by or SPLIT}, which can't name a split. A name has letters, "
                     "digits and _, starts with a letter, and is not all."
                 )
-            splits[name.lower()] = splits.get(name.lower(), False) | chosen
+            splits[name] = splits.get(name, False) | chosen
         for name, values in fields.items():
             for value in filter(_is_held_out, values):
                 if any(map(is_train, splits)):
@@ -163,10 +162,14 @@ class Splitter:
         has_held_out = not all(map(is_train, self.own | splits.keys()))
         if self.field and (self._odd or (self._odd is not None and has_held_out)):
             others = f'is "{self._odd[:40]}"' if self._odd else "is missing or empty"
+            remedy = (
+                f"To take each value as a split, use --split-by {self.field}"
+                if self._odd
+                else f"Fill it in, or leave those records out with --where '{self.field}!='"
+            )
             raise QuestionError(
                 f'The field "{self.field}" names the split of some records, and {others} in '
-                f"others. To take each value as a split, use --split-by {self.field}. To ignore "
-                f"the field, use --split-by {SPLIT}.",
+                f"others. {remedy}. To ignore the field, use --split-by {SPLIT}.",
                 "split_by",
             )
         return splits

@@ -14,6 +14,8 @@ from workbench.errors import WorkbenchError
 
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]+')
+_THOUSANDS = re.compile(r"\d,\d{3}\b")
+_CODE = re.compile(r"[={}$]|\w\(")
 _LOOK_AHEAD = 1 << 20
 _OPEN = "opens a quote that is never closed. If quotes are just text here, use --no-quotes"
 _STRAY = "has text after a closing quote. If quotes are just text here, use --no-quotes"
@@ -53,29 +55,37 @@ def _separator(head: list[str], file: File) -> str:
         rows = islice(_parse(head, separator, quotes=True), HEAD_ROWS)
         return [row for row in rows if row.fault or any(row.cells)]
 
-    def regularity(separator: str) -> tuple[float, bool, int]:
-        widths = [0 if row.fault else len(row.cells) for row in first_rows(separator)]
+    def regularity(separator: str) -> tuple[float, bool, bool, int]:
+        rows = first_rows(separator)
+        widths = [0 if row.fault else len(row.cells) for row in rows]
         tabular = Counter(width for width in widths if width > 1)
         width, count = tabular.most_common(1)[0] if tabular else (1, 0)
         is_table = count > 1 or len(widths) == 1 or separator == usual
-        return count / len(widths) if count and is_table else 0, separator == usual, width
+        is_prose = all(_is_punctuation(row.cells) for row in rows)
+        share = count / len(widths) if count and is_table else 0
+        return share, not is_prose, separator == usual, width
 
     if not head:
         return usual
     best = max(_SEPARATORS, key=regularity)
-    share, _, width = regularity(best)
+    share, _, _, width = regularity(best)
     if best == usual or share < 0.3:
         return usual
     rows = [row.cells for row in first_rows(best)]
     table = [cells for cells in rows if len(cells) == width]
-    if is_header(table[0]):
+    names = [[cell] for cell in table[0]] if _is_punctuation(table[0]) else [table[0]]
+    if all(map(is_header, names)):  # "Question, please" is a sentence
         return best
     if len(rows[0]) == 1 and is_header(rows[0]):
         return usual
-    if best == "\t" or _parts_cells(best, table, head):
+    if best == "," and all(_THOUSANDS.search(",".join(cells)) for cells in table):
+        share = 0
+    elif best == "\t" or _parts_cells(best, table, head):
         return best
     if all(_is_punctuation(cells) for cells in table):
         return usual
+    if share == 1 and len(table) > 1 and _is_bare_table(table):
+        return best
     own = "tab" if usual == "\t" else f"'{usual}'"
     raise WorkbenchError(
         f'{file.name}: "{best}" may separate its cells or be part of the text. If it separates '
@@ -92,6 +102,12 @@ def _parts_cells(separator: str, table: list[list[str]], head: list[str]) -> boo
     body = table[1:] or table
     has_numbers = any(all(map(is_number, column)) for column in zip(*body, strict=True))
     return has_numbers and not any(map(_is_punctuation, body))
+
+
+def _is_bare_table(table: list[list[str]]) -> bool:
+    """No row ends in the separator or has a space after it, and the rows do not look like code."""
+    is_tight = all(cells[-1] and not _is_punctuation(cells) for cells in table)
+    return is_tight and 2 * sum(bool(_CODE.search("".join(cells))) for cells in table) < len(table)
 
 
 def _is_punctuation(cells: list[str]) -> bool:

@@ -21,6 +21,7 @@ from workbench.errors import WorkbenchError
 _PAIR_BYTES = len(r"\ud83e\udd89")
 _HEAD_BYTES = 1 << 20
 _TEXT_KEYS = ("text", "content", "body", "article", "abstract")
+_PROSE_KEYS = ("description", "summary", "question", "instructions")
 _RECORD_KEYS = ("data", "records", "rows", "items", "results", "examples", "instances")
 _METADATA_TEXT = 60  # characters: room for a name and a version, and not for a document
 
@@ -158,7 +159,10 @@ def _only_wraps(whole: Row, key: str) -> bool:
         return False
     beside = text_by_path([{name: value for name, value in whole.items() if name != key}]).total()
     has_objects = all(isinstance(item, dict) for item in whole[key])
-    return not beside or key.lower() in _RECORD_KEYS or (has_objects and beside <= _METADATA_TEXT)
+    if key.lower() in _RECORD_KEYS:
+        return has_objects or beside <= _METADATA_TEXT
+    is_described = any(name.lower() in _PROSE_KEYS for name in whole)
+    return not beside or (has_objects and beside <= _METADATA_TEXT and not is_described)
 
 
 def _texts_in(whole: Row) -> list[str]:

@@ -118,6 +118,8 @@ def _start_of_table(lines: list[Line], file: File) -> int:
 
 def _stands_apart(lines: list[Line], position: int) -> bool:
     """An empty row is above it, and none is between the rows below, which are no list of words."""
+    if position > _MAX_TITLE_ROWS // 3:
+        return False
     places = [line.place for line in lines[position - 1 : position + 2]]
     is_word_list = all(
         len(line.cells) == 1 and " " not in line.cells[0].strip() for line in lines[position:]

@@ -52,10 +52,15 @@ class Source(ABC):
         self.splits = list(present) if wanted == "all" else wanted.replace(" ", "").split(",")
         self.splits = list(dict.fromkeys(self.splits))
         for split in self.splits:
+            if not present:
+                raise WorkbenchError(
+                    f'The names in {self.options.source} tell no split "{split}". If a field '
+                    f"names the splits, choose with a filter such as --where split={split}."
+                )
             if split not in present:
                 raise WorkbenchError(
                     f'{self.options.source} has no split "{split}". '
-                    f"Its splits are: {', '.join(present) or 'none'}."
+                    f"Its splits are: {', '.join(present)}."
                 )
         if len(self.splits) < len(present) and not self.options.split:
             self.notices.append(

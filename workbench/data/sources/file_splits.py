@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from workbench.data.options import DataOptions
+from workbench.data.readers.archive import is_archive
 from workbench.data.sources.partitions import PARTITION
 from workbench.data.split_names import (
     CLEAR_WORDS,
@@ -16,6 +17,7 @@ from workbench.data.split_names import (
     TRAIN,
     VAGUE_WORDS,
     is_train,
+    plain_name,
     split_words,
 )
 from workbench.errors import WorkbenchError
@@ -41,9 +43,19 @@ class _Told(NamedTuple):
 
 
 def splits_of(names: list[str], options: DataOptions) -> Splits:
+    splits = _by_names(names, options)
+    source = _of_name(PurePosixPath(options.source).name)
+    if splits.of_file or splits.lone or not source.is_whole_name:
+        return splits
+    # The source is itself a folder such as new/test.
+    lone = min(source.splits)
+    return Splits(dict.fromkeys(names, lone)) if options.split == lone else Splits({}, lone)
+
+
+def _by_names(names: list[str], options: DataOptions) -> Splits:
     # A folder that holds every file tells none apart, as in eval/train.jsonl and eval/test.jsonl.
     shared = len(PurePosixPath(posixpath.commonpath(list(map(posixpath.dirname, names)))).parts)
-    told = _by_hub_names(names, options) or _by_paths(names, shared)
+    told = _by_hub_names(names, shared, options) or _by_paths(names, shared)
     if shared and not _tells_apart(told):
         told = _by_paths(names, 0)
     kinds = set[str]().union(*(own.splits for own in told.values()))
@@ -58,15 +70,17 @@ def splits_of(names: list[str], options: DataOptions) -> Splits:
 
     telling = [name for name, own in told.items() if own.splits]
     are_few_words = 10 * len(telling) <= len(names) and not any(
-        told[name].is_whole_name for name in telling
+        told[name].is_whole_name or (told[name].folder and kinds != {TRAIN}) for name in telling
     )
     # Among documents, blood_test.txt is a title. Among shards, it may be the held-out data.
     if are_few_words and (kinds == {TRAIN} or (options.unit == "file" and TRAIN not in kinds)):
         return Splits({}, notices=(f"All files are read as one split, also {telling[0]}.",))
+    remedy = "Unpack the archive, and rename" if is_archive(options.source) else "Rename"
     raise WorkbenchError(
         f"{options.source} has files for {', '.join(sorted(kinds))}, such as {telling[0]}, but the "
         f"name {unclear[0]} tells {' and '.join(sorted(told[unclear[0]].splits)) or 'no split'}. "
-        "Rename it, leave it out with a glob, or read all the files as one split with --split all."
+        f"{remedy} it or leave it out with a glob. Or read all the files as one split with "
+        "--split all."
     )
 
 
@@ -75,7 +89,7 @@ def _tells_apart(told: dict[str, _Told]) -> bool:
     return len(kinds) > 1 and all(len(splits) == 1 for splits in kinds)
 
 
-def _by_hub_names(names: list[str], options: DataOptions) -> dict[str, _Told]:
+def _by_hub_names(names: list[str], shared: int, options: DataOptions) -> dict[str, _Told]:
     """Where every file is named as `datasets` names a split's shards, the names that it gives."""
     shards = {name: _SAVED_SHARD.fullmatch(name) or _HUB_SHARD.fullmatch(name) for name in names}
     splits = {name: shard[1].lower() for name, shard in shards.items() if shard}
@@ -85,13 +99,15 @@ def _by_hub_names(names: list[str], options: DataOptions) -> dict[str, _Told]:
     if len(kinds) == 1 and options.split not in kinds:
         return {}
     if not any(map(split_words, kinds)):  # such as wiki and books, which may be parts of one corpus
-        is_in_data = all(name.startswith("data/") for name in names)
+        is_in_data = all(name.rpartition("/")[0] == "data" for name in names)
         if not is_in_data or options.split == "all":
             return {}
-    if any(
-        _of_folders(name.rpartition("/")[0], 0).is_whole_name and not _SAVED_SHARD.fullmatch(name)
-        for name in names
-    ):
+    above = {
+        name: _of_folders(name[: shard.start(1)].rstrip("/"), shared)
+        for name, shard in shards.items()
+        if shard
+    }
+    if _tells_apart(above) or any(own.is_whole_name for own in above.values()):
         return {}  # a split's folder counts first
     return {name: _Told(frozenset([SAME_SPLIT.get(s, s)]), True) for name, s in splits.items()}
 
@@ -103,6 +119,9 @@ def _by_paths(names: list[str], shared: int) -> dict[str, _Told]:
     for name, split in _pairs_among(names).items():
         if not (files[name].splits or folders[name].splits):
             files[name] = _Told(frozenset([split]), True)
+
+    if _tells_apart(folders):
+        return folders
 
     # blood_test/ is a subset, and no split, where it holds both train and test by those names.
     inner = {
@@ -144,7 +163,7 @@ def _of_folders(path: str, shared: int) -> _Told:
 
 
 def _of_name(name: str) -> _Told:
-    if whole := _WHOLE_NAME.fullmatch(name.lower()):
+    if whole := _WHOLE_NAME.fullmatch(plain_name(name)):
         return _Told(frozenset([SAME_SPLIT.get(whole[1], whole[1])]), True)
     return _Told(frozenset(split_words(name)))
 
@@ -163,15 +182,30 @@ def _pairs_among(names: list[str]) -> dict[str, str]:
 
 def _refuse_held_out_in_train(told: dict[str, _Told], options: DataOptions) -> None:
     """train/dev.jsonl may be held out, unless test/ has a dev.jsonl too."""
-    in_train = {name for name, own in told.items() if own.folder and is_train(min(own.splits))}
-    elsewhere = {name.rpartition("/")[2] for name in told.keys() - in_train}
-    for name in sorted(in_train):
-        own = _of_name(file_name := name.rpartition("/")[2])
-        if own.is_whole_name and own.splits != {TRAIN} and file_name not in elsewhere:
+    in_train, elsewhere = dict[str, list[str]](), set[str]()
+    for name, own in told.items():
+        parts = name.removeprefix(f"{own.folder}/").split("/")
+        if own.folder and is_train(min(own.splits)):
+            in_train[name] = parts
+        elif own.folder:
+            elsewhere.update(parts)
+    says = {part: _of_name(part) for parts in in_train.values() for part in parts}
+    names_train = any(own.splits == {TRAIN} for own in says.values())
+    for name, parts in sorted(in_train.items()):
+        is_plainly_train = told[name].is_whole_name
+        for part in parts:
+            if not (held_out := says[part].splits - {TRAIN}):
+                continue
+            # train/blood_test.txt is a title, but not beside a wiki_train.txt.
+            is_title = options.unit == "file" or (is_plainly_train and not names_train)
+            if (is_title and not says[part].is_whole_name) or (
+                is_plainly_train and part in elsewhere
+            ):
+                continue
             splits = ",".join(dict.fromkeys(min(one.splits) for one in told.values()))
             raise WorkbenchError(
                 f"{options.source} has {name}, whose folder says train and whose name says "
-                f"{min(own.splits)}. Move it, or go by the folders with --split {splits}."
+                f"{min(held_out)}. Move it, or go by the folders with --split {splits}."
             )
 
 

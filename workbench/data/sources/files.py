@@ -108,7 +108,7 @@ class Files(Source):
                     file.size,
                     self.split_of.get(name),
                     self._partitions.get(name, {}),
-                    has_company=len(self._files) > 1,
+                    has_company=len(self.names) > 1,
                 )
                 for name, file in self._files.items()
             }

@@ -16,6 +16,7 @@ from workbench.paths import CONFIG_FILE, MANIFEST_FILE, as_text
 _NOT_DATA = re.compile(
     r"(?i)(readme|licen[cs]e|notice)(\.(?!jsonl|csv|tsv|parquet)\w+)?|(dataset_(infos?|dict)|state)\.json|[_~].*"
     r"|cache-[0-9a-f]{16}.*\.arrow"  # what `datasets` leaves beside a saved dataset
+    r"|sample_?submission\.csv"  # Kaggle's form for answers
 )
 _NOT_DATA_FOLDER = re.compile(r"(^|/)_[^/=]*/")  # such as Spark's _temporary
 _HIDDEN = re.compile(r"(^|/)\.[^./]")
@@ -126,7 +127,7 @@ def require_one_kind(files: dict[str, File], options: DataOptions) -> None:
         both = [twin, file] if twin is not file else list(kinds.values())
         if len(both) == 1:
             continue
-        if Path(options.source).is_file():
+        if all(one.inner for one in both):
             advice = "Unpack the archive, and choose with a glob."
         else:
             ending = max(both, key=lambda one: one.size).path.suffix
