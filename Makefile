@@ -6,7 +6,7 @@ TF_BIN := .venv-tf/bin
 # The tests start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-long test-tf test-install lint bench pins
+.PHONY: run test test-long test-tf test-install lint reference bench pins
 
 run: .venv/installed
 	$(BIN)/workbench $(ARGS)
@@ -24,13 +24,16 @@ test-tf: .venv/installed-dev .venv-tf/installed
 # The installed package again, from a git URL and on the newest Python that it supports.
 OTHER_PYTHON ?= python3.13
 test-install: .venv/installed-dev
-	OTHER_PYTHON=$(OTHER_PYTHON) $(BIN)/pytest tests/app/test_installation.py $(ARGS)
+	OTHER_PYTHON=$(OTHER_PYTHON) $(BIN)/pytest tests/ui/test_installation.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/installed-dev
+	$(BIN)/python scripts/reference.py
 
 bench: .venv/installed-dev .venv-tf/installed
 	$(BIN)/python -m benchmarks $(ARGS)

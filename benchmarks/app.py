@@ -13,7 +13,7 @@ import orjson
 from benchmarks import corpus
 from benchmarks.measuring import workbench
 from benchmarks.targets import Rows
-from tests.app.browser import Tab, chromium, server
+from tests.ui.browser import Tab, chromium, server
 
 FOUR = ["whitespace", "tfds", "spacy:en", "hf:openai-community/gpt2"]
 # From an edit until the frame after the one in which the view shows it.
@@ -152,7 +152,8 @@ def _other_pages(tab: Tab) -> Rows:
 
 def _reviewing(tab: Tab, workspace: Path) -> Rows:
     from workbench.cli import run
-    from workbench.review.store import Note, Review
+    from workbench.review.entries import Note
+    from workbench.review.store import Review
 
     before = Path.cwd()
     os.chdir(workspace)

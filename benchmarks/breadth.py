@@ -89,7 +89,7 @@ def _saved_as(kind: str, texts: list[str]) -> Path:
 def inputs() -> Rows:
     texts = list(corpus.texts_of(corpus.sentences(80)))
     read = (
-        "import sys; from workbench.data import *; sum(map(len, "
+        "import sys; from workbench.data import *; from workbench.config import *; sum(map(len, "
         "Dataset(DataOptions(source=sys.argv[1], fields=['text'])).batches()))"
     )
     for kind in (

@@ -19,7 +19,7 @@ Rows = Iterator[dict[str, object]]
 
 def definition(model: str) -> Path:
     """The peers are given this file, which spares them the Hub."""
-    from workbench.backends.hub import fetch
+    from workbench.backends.subword.huggingface.hub import fetch
 
     return fetch(MODELS[model]) / "tokenizer.json"
 

@@ -55,14 +55,14 @@ def r50k_file(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def subwords_file(tmp_path_factory):
-    from workbench.backends.tfds import _module
+    from workbench.data.sources.tfds_catalogue import text_module
 
-    encoder = _module("subword_text_encoder").SubwordTextEncoder.build_from_corpus(
+    encoder = text_module("subword_text_encoder").SubwordTextEncoder.build_from_corpus(
         sample_texts(), 900, reserved_tokens=["<start>"]
     )
     path = tmp_path_factory.mktemp("subwords") / "news.subwords"
     lines = [f"'{subword}'" for subword in encoder.subwords if "\n" not in subword]
-    _module("text_encoder").write_lines_to_file("SubwordTextEncoder", str(path), lines, {})
+    text_module("text_encoder").write_lines_to_file("SubwordTextEncoder", str(path), lines, {})
     return path
 
 
@@ -89,6 +89,7 @@ def small_blocks(monkeypatch):
     """Make a few kilobytes of data many shards."""
     from workbench.data import blocks
     from workbench.data.readers import arrow, file, parquet
+    from workbench.data.sources import files
 
-    for module in (blocks, arrow, file, parquet):
+    for module in (blocks, arrow, file, files, parquet):
         monkeypatch.setattr(module, "BLOCK_BYTES", 3000)

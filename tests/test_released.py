@@ -9,13 +9,13 @@ import pytest
 
 import workbench
 from tests.support import BERT, GPT2, ROOT, SMOLLM, T5, write_jsonl
-from workbench import stored_defaults
-from workbench.backends.families import FILES, NAMED
-from workbench.backends.keras import KerasOptions
-from workbench.config import CompareOptions, Config
-from workbench.data import DataOptions, Preparation
+from workbench.backends import load_entry
+from workbench.config import CompareOptions, DataOptions, Preparation, stored_defaults
+from workbench.config.export import ExportOptions
+from workbench.config.families import FILES, NAMED
+from workbench.config.file import Config
+from workbench.config.tokenizers import KerasOptions
 from workbench.errors import WorkbenchError
-from workbench.formats import ExportOptions
 
 RELEASED = ROOT / "tests" / "released" / "0.1.0"
 ROWS = json.loads((RELEASED / "rows.json").read_bytes())
@@ -148,8 +148,8 @@ def test_a_new_default_does_not_change_what_a_stored_file_means(monkeypatch):
         config, review = Config.load("workbench.toml"), workbench.open_review("choice")
         bundle = workbench.open_bundle("bundles/jsonl")
         tokenizers = (
-            config.tokenizers[0].load(),
-            review.config.tokenizers[0].load(),
+            load_entry(config.tokenizers[0]),
+            load_entry(review.config.tokenizers[0]),
             bundle.tokenizer,
         )
         tables = config.data, config.export, review.config.export, bundle.manifest.options
@@ -188,9 +188,7 @@ def test_every_option_has_a_stored_default():
             for f in NAMED + FILES
         ),
     ]
-    assert [
-        name for model, table in tables for name in model.model_fields if name not in table
-    ] == []
+    assert [name for model, table in tables for name in model.describe() if name not in table] == []
 
 
 @pytest.mark.parametrize(

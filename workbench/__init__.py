@@ -1,45 +1,54 @@
-"""Choose a tokenizer on your own data, and hand it to training."""
+"""Choose a tokenizer on your own data, and hand it to training.
+
+Editors and type checkers read __init__.pyi, which `make reference` generates from this table.
+"""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from workbench.api import (
-        Config,
-        WorkbenchError,
-        compare,
-        export,
-        export_review,
-        load_tokenizer,
-        open_bundle,
-        open_review,
-        records,
-        start_review,
-        train,
-        verify,
-    )
+from workbench.version import __version__ as __version__
 
-__version__ = "0.2.0.dev0"
-__all__ = [
-    "Config",
-    "WorkbenchError",
-    "compare",
-    "export",
-    "export_review",
-    "load_tokenizer",
-    "open_bundle",
-    "open_review",
-    "records",
-    "start_review",
-    "train",
-    "verify",
-]
+_PUBLIC = {
+    "workbench.api": [
+        "compare",
+        "export",
+        "export_review",
+        "load_tokenizer",
+        "open_bundle",
+        "open_review",
+        "records",
+        "start_review",
+        "train",
+        "verify",
+    ],
+    "workbench.backends": ["Encoding", "Ids", "Tokenizer"],
+    "workbench.bundle.manifest": ["Manifest"],
+    "workbench.bundle.reader": ["Bundle", "Rows"],
+    "workbench.bundle.verify": ["Verification"],
+    "workbench.comparison.comparison": ["Comparison"],
+    "workbench.comparison.results": [
+        "CheckResult",
+        "ComparisonData",
+        "PairMetrics",
+        "SliceMetrics",
+        "TokenizerMetrics",
+    ],
+    "workbench.config": ["Config"],
+    "workbench.data": ["Record"],
+    "workbench.errors": ["WorkbenchError"],
+    "workbench.progress": ["Progress"],
+    "workbench.review.store": ["Review"],
+    "workbench.tokens": ["Kind"],
+    "workbench.training.trainer": ["Trained"],
+}
+__all__ = [name for names in _PUBLIC.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
     """Nothing is imported until it is used, so that the command line starts at once."""
-    if name in __all__:
-        return getattr(importlib.import_module("workbench.api"), name)
+    for module, names in _PUBLIC.items():
+        if name in names:
+            return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module 'workbench' has no attribute '{name}'")
 
 

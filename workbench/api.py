@@ -1,82 +1,350 @@
-"""The Python API. DATA is a source, as on the command line, or a Config.
+"""The Python API. It runs the same jobs as the command line.
 
-Further keywords are the options of the config's tables, by their names. A tokenizer is a SPEC, or
-a dict with "spec" and its options. Notices go to the logger "workbench".
+Notices go to the logger "workbench", and refused input raises WorkbenchError.
 """
 
+import inspect
 import logging
-from collections.abc import Iterator, Sequence
+import os
+import shutil
+import sys
+import tempfile
+import textwrap
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence, ValuesView
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
+from uuid import uuid4
 
-from workbench.backends import load_tokenizer as load_tokenizer
-from workbench.backends import training
-from workbench.bundle import verifying
-from workbench.bundle.exporting import Export
-from workbench.bundle.reading import Bundle
-from workbench.comparison.result import Comparison
-from workbench.comparison.running import Compare
-from workbench.comparison.tally import Tally
-from workbench.config import MAX_TOKENIZERS
-from workbench.config import Config as Config
+from workbench.backends import Tokenizer, loading
+from workbench.backends.objects import entry_for
+from workbench.bundle.reader import Bundle
+from workbench.bundle.verify import Verification
+from workbench.bundle.verify import verify as verify_bundle
+from workbench.bundle.writer.job import Export
+from workbench.comparison.comparison import Comparison
+from workbench.comparison.counts import Counts
+from workbench.comparison.job import Compare
+from workbench.config import (
+    CompareOptions,
+    Config,
+    DataOptions,
+    ExportOptions,
+    Options,
+    OutputOptions,
+    Preparation,
+    TokenizerConfig,
+    TrainOptions,
+    WorkerOptions,
+)
+from workbench.config.base import OptionInfo
+from workbench.config.file import MAX_TOKENIZERS
 from workbench.data import Dataset, Record
-from workbench.errors import WorkbenchError as WorkbenchError
-from workbench.execution import Workers
-from workbench.review import handover, starting
+from workbench.data.sources.memory import MemorySource, registered
+from workbench.errors import Option, UsageError, did_you_mean
+from workbench.progress import OnProgress, Progress, ProgressLine
+from workbench.review import workflow
 from workbench.review.store import Review
+from workbench.training import trainer
+from workbench.training.trainer import Trained
 
-Data = str | Path | Config
-TokenizerLike = str | Path | dict[str, Any]
-_tallies: dict[str, Tally] = {}  # so that adding a tokenizer does not count the others again
+# A path or source, a Config, or an object that holds the records.
+Data = str | os.PathLike[str] | Config | Iterable[Any] | object
+# A SPEC, a dict with "spec" and options, or a loaded tokenizer.
+TokenizerLike = str | os.PathLike[str] | dict[str, Any] | Tokenizer | object
+ShowProgress = bool | Callable[[Progress], None] | None
+Model = TypeVar("Model", bound=Options)
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PROGRESS_DELAY = 1  # seconds, so that a quick call prints nothing
+_counts: dict[str, Counts] = {}  # so that adding a tokenizer does not count the others again
+_SHARED_ARGUMENTS = {
+    "data": (
+        "A path or glob; sample:NAME, tfds:NAME or hf:DATASET; a list or other iterable of texts "
+        "or dicts; a Series, DataFrame or Arrow table; a Dataset or DatasetDict; or a Config."
+    ),
+    "config": "A Config or its file, to take the options from. The arguments override it.",
+    "progress": (
+        "True or False to show progress or not, or a function that gets each Progress. By "
+        "default, long calls show it in a terminal or a notebook."
+    ),
+}
 
 
-def records(data: Data, **options: Any) -> Iterator[Record]:
-    """Each record's number, prepared text and other fields, read as they are asked for."""
-    dataset = Dataset(Config.of(data, **options).data)
-    yield from dataset
-    _tell(dataset.notices())
+def _options(model: type[Options], *names: str, without: str = "") -> dict[str, OptionInfo]:
+    described = model.describe()
+    return {name: described[name] for name in names or described if name not in without.split()}
 
 
+_READING = _options(DataOptions, without="source keep") | _options(Preparation)
+_SPLITTING = _options(ExportOptions, "split_by", "splits")
+_EXPORTING = _options(DataOptions, "keep") | _options(ExportOptions, without="tokenizer")
+_WORKERS = _options(WorkerOptions)
+# The options that each function takes as keywords: those that can change its result.
+KEYWORDS = {
+    "records": _READING,
+    "compare": _READING
+    | _options(CompareOptions)
+    | _SPLITTING
+    | _options(ExportOptions, "seed", "add", "eos_token", "bos_token", "train_on")
+    | _options(ExportOptions, "format", "max_length", "overflow")
+    | _WORKERS,
+    "export": _READING | _EXPORTING | _options(OutputOptions) | _WORKERS,
+    "train": _READING | _options(TrainOptions) | _SPLITTING,
+    "start_review": _READING | _options(CompareOptions) | _EXPORTING | _WORKERS,
+    "export_review": _options(OutputOptions, without="append") | _WORKERS,
+    "verify": _WORKERS,
+}
+
+
+def _takes_options(function: Function) -> Function:
+    """Turn `**options` into the function's KEYWORDS: in its signature, its docstring and checks."""
+    keywords, signature = KEYWORDS[function.__name__], inspect.signature(function)
+    *own, _ = signature.parameters.values()
+
+    @wraps(function)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        known = [*keywords, *(parameter.name for parameter in own)]
+        for name in options:
+            if name not in known:
+                raise UsageError(_no_such_keyword(function.__name__, name, known))
+        return function(*arguments, **options)
+
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+        for name, option in keywords.items()
+    ]
+    checked.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+    doc = inspect.getdoc(function) or ""
+    helps = {n: text for n, text in _SHARED_ARGUMENTS.items() if n in signature.parameters}
+    helps = {name: text for name, text in helps.items() if f"    {name}: " not in doc}
+    helps |= {name: option.help for name, option in keywords.items()}
+    lines = [
+        textwrap.fill(f"{name}: {text}", 92, initial_indent=" " * 4, subsequent_indent=" " * 8)
+        for name, text in helps.items()
+    ]
+    checked.__doc__ = doc.replace("\n\nExample:", "\n" + "\n".join(lines) + "\n\nExample:")
+    return cast(Function, checked)
+
+
+def _no_such_keyword(function: str, name: str, known: list[str]) -> str:
+    if others := [other for other, keywords in KEYWORDS.items() if name in keywords]:
+        return (
+            f"{name} would have no effect on {function}(). It is an option of "
+            f"{' and '.join(others)}."
+        )
+    return (
+        f'{function}() has no option "{name}".{did_you_mean(name, known)} A tokenizer\'s own '
+        'options go with its SPEC, as in {"spec": "tfds", "min_count": 2}.'
+    )
+
+
+def load_tokenizer(spec: TokenizerLike, **options: Any) -> Tokenizer:
+    """Load a tokenizer.
+
+    Args:
+        spec: A SPEC such as "spacy:en", "hf:openai-community/gpt2" or a path; or a tokenizer
+            that transformers, tokenizers, tiktoken, SentencePiece or spaCy has loaded.
+        **options: The options of its family, which `workbench tokenizers SPEC` lists.
+
+    Example:
+        >>> import workbench
+        >>> workbench.load_tokenizer("whitespace", lower=True).encode("Hi there").pieces
+        ['hi', 'there']
+    """
+    if isinstance(spec, str | os.PathLike):
+        return loading.load_tokenizer(os.fspath(spec), **options)
+    folder = Path(tempfile.mkdtemp(prefix="workbench-"))
+    try:
+        [entry] = Config.of("", _entries([spec], folder)).tokenizers
+        tokenizer = loading.load_entry(entry.replace(**options))
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    weakref.finalize(tokenizer, shutil.rmtree, folder, ignore_errors=True)
+    return tokenizer
+
+
+@_takes_options
+def records(
+    data: Data, *, config: Config | str | Path | None = None, **options: Any
+) -> Iterator[Record]:
+    """The records as the tokenizers get them. They are read as they are asked for.
+
+    Args:
+
+    Example:
+        >>> import workbench
+        >>> [record.text for record in workbench.records(["Tea", "Cake"], lower=True)]
+        ['tea', 'cake']
+    """
+    with _config_of(data, config, (), options) as own:
+        dataset = Dataset(own.data)
+        yield from dataset
+        _tell(*dataset.notices())
+
+
+@_takes_options
 def compare(
     data: Data,
     tokenizers: Sequence[TokenizerLike] = (),
     *,
-    workers: int | None = None,
-    scheduler: str | None = None,
+    config: Config | str | Path | None = None,
+    progress: ShowProgress = None,
     **options: Any,
 ) -> Comparison:
-    """Health checks and metrics over all the data. The first tokenizer is the baseline."""
-    config = Config.of(data, tokenizers, **options)
-    for key in list(_tallies)[:-MAX_TOKENIZERS]:
-        del _tallies[key]
-    comparison = Compare(config, Workers(workers, scheduler), known=_tallies).run()
-    _tell(comparison.data["notices"])
+    """Health checks and metrics for each tokenizer, over all the data.
+
+    Args:
+        tokenizers: SPECs, dicts with "spec" and options, or loaded tokenizers. The first is the
+            baseline. Default: those of the config.
+
+    Example:
+        >>> import workbench
+        >>> workbench.compare(["One small step"], ["whitespace", "bytes"]).summary.tokens.tolist()
+        [3, 14]
+    """
+    adds_eos = options.get("format") == "bin" or options.get("overflow") == "pack"
+    if not adds_eos and (unused := options.keys() & {"format", "max_length", "overflow"}):
+        raise UsageError(
+            f"{min(unused)} would have no effect on compare(). Only ",
+            Option("format", "bin"),
+            " and ",
+            Option("overflow", "pack"),
+            " have one: they add an EOS token to the lengths. To count long records, use ",
+            Option("context_length"),
+            ".",
+        )
+    workers = _take(WorkerOptions, options)
+    for key in list(_counts)[:-MAX_TOKENIZERS]:
+        del _counts[key]
+    with _config_of(data, config, tokenizers, options) as own, _progress(progress) as on_progress:
+        comparison = Compare(own, workers, on_progress, cache=_counts).run()
+    _tell(*comparison.data.notices)
     return comparison
 
 
+@_takes_options
 def export(
     data: Data,
     tokenizer: TokenizerLike | None,
     output: str | Path,
     *,
-    overwrite: bool = False,
-    append: bool = False,
-    restart: bool = False,
-    workers: int | None = None,
-    scheduler: str | None = None,
+    config: Config | str | Path | None = None,
+    progress: ShowProgress = None,
     **options: Any,
 ) -> Bundle:
-    """Encode all the data into a bundle. With a Config, None stands for its own choice."""
-    config = Config.of(data, [tokenizer] if tokenizer else [], **options)
-    job = Export(config, Path(output), overwrite, append, restart, Workers(workers, scheduler))
-    return _run(job)
+    """Encode all the data into a bundle, and open it.
+
+    Args:
+        tokenizer: A SPEC, a dict with "spec" and options, or a loaded tokenizer. Pass None to
+            use the config's tokenizer.
+        output: The bundle's folder.
+
+    Example:
+        >>> import workbench
+        >>> rows = [{"text": "hi", "label": 1}, {"text": "yo", "label": 0}]
+        >>> bundle = workbench.export(rows, "bytes", "exports/example")
+        >>> bundle[0]["input_ids"].tolist(), bundle[0]["label"]
+        ([104, 105], 1)
+    """
+    how, workers = _take(OutputOptions, options), _take(WorkerOptions, options)
+    tokenizers = [] if tokenizer is None else [tokenizer]
+    with _config_of(data, config, tokenizers, options) as own, _progress(progress) as on_progress:
+        return Export(own, Path(output), how, workers, on_progress, _tell).run()
 
 
 def open_bundle(path: str | Path, split: str | None = None) -> Bundle:
-    """One split of a bundle: by default train, or else the first."""
+    """Open one split of a bundle for reading.
+
+    Args:
+        path: The bundle's folder.
+        split: Its split. Default: train, or else the first.
+
+    Example:
+        >>> import workbench
+        >>> _ = workbench.export({"train": ["a", "b"], "test": ["c"]}, "bytes", "exports/splits")
+        >>> len(workbench.open_bundle("exports/splits", "test"))
+        1
+    """
     return Bundle(path, split)
 
 
+@_takes_options
+def verify(
+    path: str | Path,
+    *,
+    full: bool = False,
+    data: Data | None = None,
+    appended: Sequence[Data] = (),
+    progress: ShowProgress = None,
+    **options: Any,
+) -> Verification:
+    """Check a bundle. The result is true if it passes. Otherwise its `problems` say why not.
+
+    Args:
+        path: The bundle's folder.
+        full: Also encode every record again, and compare it with what is stored.
+        data: For `full`: the bundle's input, if it has moved or was an object in memory.
+        appended: The same for each input that was appended to it, in order.
+
+    Example:
+        >>> import workbench
+        >>> bundle = workbench.export(["Tea"], "bytes", "exports/tea")
+        >>> bool(workbench.verify(bundle.path, full=True, data=["Tea"]))
+        True
+    """
+    if (data is not None and not full) or (appended and data is None):
+        raise UsageError(
+            "Give ",
+            Option("data"),
+            " only with ",
+            Option("full", True),
+            ", and ",
+            Option("appended"),
+            " only with ",
+            Option("data"),
+            ".",
+        )
+    inputs = [] if data is None else [data, *appended]
+    with ExitStack() as stack, _progress(progress) as on_progress:
+        sources = tuple(stack.enter_context(_source_of(own)) for own in inputs)
+        workers = _take(WorkerOptions, options)
+        return verify_bundle(
+            Path(path), full=full, data=sources, workers=workers, on_progress=on_progress
+        )
+
+
+@_takes_options
+def train(
+    data: Data,
+    output: str | Path,
+    *,
+    config: Config | str | Path | None = None,
+    progress: ShowProgress = None,
+    **options: Any,
+) -> Trained:
+    """Train a tokenizer. Its folder then serves as a SPEC.
+
+    Args:
+        output: A new folder for it.
+
+    Example:
+        >>> import workbench
+        >>> workbench.train("sample:posts", "tokenizers/example", vocab_size=300).vocab_size
+        300
+    """
+    how = _take(TrainOptions, options)
+    with _config_of(data, config, (), options) as own, _progress(progress) as on_progress:
+        trained = trainer.train(own, how, Path(output), on_progress)
+    _tell(*trained.notices)
+    return trained
+
+
+@_takes_options
 def start_review(
     name: str,
     data: Data,
@@ -84,56 +352,159 @@ def start_review(
     *,
     author: str,
     question: str = "",
-    workers: int | None = None,
-    scheduler: str | None = None,
+    config: Config | str | Path | None = None,
+    progress: ShowProgress = None,
     **options: Any,
 ) -> Review:
-    """Freeze a config in the current folder's workspace, and compare its tokenizers."""
-    job = Compare(Config.of(data, tokenizers, **options), Workers(workers, scheduler))
-    return starting.start(name, job, question, author)
+    """Freeze a config under reviews/ in the current folder, and compare its tokenizers.
 
+    Data and tokenizers that are objects in memory are saved under uploads/ first.
 
-def export_review(
-    name: str,
-    output: str | Path,
-    *,
-    overwrite: bool = False,
-    restart: bool = False,
-    workers: int | None = None,
-    scheduler: str | None = None,
-) -> Bundle:
-    """Export a review's decision, from exactly the reviewed config."""
-    job = handover.export_of(Review(name), Path(output))
-    job.overwrite, job.restart, job.workers = overwrite, restart, Workers(workers, scheduler)
-    return _run(job)
+    Args:
+        name: The review's name.
+        tokenizers: As for `compare`.
+        author: Your name.
+        question: What is to be decided.
+
+    Example:
+        >>> import workbench
+        >>> review = workbench.start_review("first", "sample:posts", ["bytes"], author="me")
+        >>> review.decide("bytes", "It loses no text", author="me").choice
+        'bytes'
+    """
+    workers, folder = _take(WorkerOptions, options), Path("uploads", uuid4().hex[:8]).absolute()
+    try:
+        with (
+            _config_of(data, config, tokenizers, options, folder) as own,
+            _progress(progress) as on_progress,
+        ):
+            if own.data.source.startswith("memory:"):
+                MemorySource(own.data).save(folder / "data")
+                own = own.replace(data=own.data.replace(source=str(folder / "data")))
+            return workflow.start(name, Compare(own, workers, on_progress), question, author)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 def open_review(name: str) -> Review:
-    """A review of the current folder's workspace."""
+    """Open a review that is under reviews/ in the current folder.
+
+    Args:
+        name: The review's name.
+
+    Example:
+        >>> import workbench
+        >>> _ = workbench.start_review("second", ["Tea"], ["bytes"], author="me")
+        >>> workbench.open_review("second").note("Try more text", author="you").text
+        'Try more text'
+    """
     return Review(name)
 
 
-def verify(path: str | Path, *, full: bool = False) -> verifying.Verification:
-    """True if all is well; otherwise its `problems` say what is not."""
-    return verifying.verify(Path(path), full=full)
+@_takes_options
+def export_review(
+    name: str, output: str | Path, *, progress: ShowProgress = None, **options: Any
+) -> Bundle:
+    """Export a review's decision, from exactly the reviewed config.
+
+    Args:
+        name: The review's name.
+        output: The bundle's folder.
+
+    Example:
+        >>> import workbench
+        >>> review = workbench.start_review("third", ["Tea"], ["bytes"], author="me")
+        >>> _ = review.decide("bytes", "It loses no text", author="me")
+        >>> len(workbench.export_review("third", "exports/third"))
+        1
+    """
+    job = workflow.export_of(Review(name), Path(output))
+    job.output, job.workers = _take(OutputOptions, options), _take(WorkerOptions, options)
+    with _progress(progress) as on_progress:
+        job.on_progress, job.on_notice = on_progress, _tell
+        return job.run()
 
 
-def train(data: Data, output: str | Path, **options: Any) -> training.Trained:
-    """Train a tokenizer into a new folder, which then serves as a SPEC."""
-    own = {
-        key: options.pop(key) for key in list(options) if key in training.TrainOptions.model_fields
-    }
-    config, how = Config.of(data, **options), training.TrainOptions.parse(own, "train")
-    trained = training.train(Dataset(config.data), config.splitting, how, Path(output))
-    _tell(trained.notices)
-    return trained
+def _take(model: type[Model], options: dict[str, Any]) -> Model:
+    """Remove the model's options from the keywords, and return them."""
+    return model.parse({name: options.pop(name) for name in model.describe() if name in options})
 
 
-def _run(job: Export) -> Bundle:
-    job.on_notice = lambda notice: _tell([notice])
-    return job.run()
+@contextmanager
+def _source_of(data: Data) -> Iterator[str]:
+    if isinstance(data, str | os.PathLike):
+        yield os.fspath(data)
+    else:
+        with registered(data) as source:
+            yield source
 
 
-def _tell(notices: Sequence[str]) -> None:
+@contextmanager
+def _config_of(
+    data: Data,
+    config: Config | str | Path | None,
+    tokenizers: Any,
+    options: dict[str, Any],
+    folder: Path | None = None,
+) -> Iterator[Config]:
+    """The call's config. Loaded tokenizers are saved in `folder`, or else in a temporary one."""
+    with ExitStack() as stack:
+        if isinstance(data, Config):
+            if config is not None:
+                raise UsageError("Pass the Config either as data or as config, not as both.")
+            config = data
+        else:
+            options["source"] = stack.enter_context(_source_of(data))
+        if isinstance(config, str | Path):
+            config = Config.load(config)
+        folder = folder or Path(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="workbench-"))
+        )
+        listed = isinstance(tokenizers, list | tuple | set | Iterator | ValuesView)
+        entries = _entries(list(tokenizers) if listed else [tokenizers], folder)
+        yield Config.of(config or Config(), entries, **options)
+
+
+def _entries(tokenizers: list[TokenizerLike], folder: Path) -> list[Any]:
+    """Each as `Config.of` takes it. Loaded ones that have the same name are numbered."""
+    entries: list[Any] = []
+    specs = [own if isinstance(own, dict) else {"spec": own} for own in tokenizers]
+    taken = [str(s.get("name") or s.get("spec")) for s in specs if _is_named(s.get("spec"))]
+    for number, (tokenizer, values) in enumerate(zip(tokenizers, specs, strict=True)):
+        if _is_named(spec := values.get("spec")):
+            is_path = isinstance(tokenizer, dict) and isinstance(spec, os.PathLike)
+            entries.append(values | {"spec": str(spec)} if is_path else tokenizer)
+            continue
+        options = {name: value for name, value in values.items() if name != "spec"}
+        entry = entry_for(spec, folder / f"tokenizer-{number}").replace(**options)
+        names = chain([entry.label], (f"{entry.label} {n}" for n in count(2)))
+        taken.append(next(name for name in names if name not in taken))
+        entries.append(entry.replace(name=taken[-1]))
+    return entries
+
+
+def _is_named(spec: Any) -> bool:
+    return spec is None or isinstance(spec, str | os.PathLike | TokenizerConfig)
+
+
+@contextmanager
+def _progress(show: ShowProgress) -> Iterator[OnProgress]:
+    if callable(show):
+        yield show
+        return
+    is_interactive = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    line = ProgressLine(is_interactive, _PROGRESS_DELAY) if show is None else ProgressLine(show)
+
+    def update(progress: Progress) -> None:
+        line.update(progress)
+
+    try:
+        yield update
+    finally:
+        line.clear()
+
+
+def _tell(*notices: str) -> None:
     for notice in notices:
         logging.getLogger("workbench").warning("%s", notice)

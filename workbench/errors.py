@@ -1,52 +1,107 @@
-"""Failures that a user can act on. Their text says what, where and the fix."""
+"""Errors that a user can act on. Each says what is wrong, where, and how to fix it.
+
+A message names an option with `Option`, and never by its flag. Each interface then words it:
+
+    WorkbenchError("There is no such field. Choose one with ", Option("fields"), ".")
+
+reads `fields=` in Python, --field on the command line and “Text fields” in the app.
+"""
 
 import difflib
 import importlib
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
+from typing import Any, NamedTuple, Self
+
+
+class Option(NamedTuple):
+    """An option that a message refers to, by its config key, with the value to give it, if any."""
+
+    name: str
+    value: Any = None
+
+
+def as_keyword(option: Option) -> str:
+    if option.value is None:
+        return f"`{option.name}=`"
+    literal = json.dumps(option.value, ensure_ascii=False)
+    return f"`{option.name}={option.value if isinstance(option.value, bool) else literal}`"
+
+
+class Message(str):
+    """An error or notice that refers to options. As a string, it is worded for Python."""
+
+    parts: list[str | Option]
+
+    def __new__(cls, *parts: str | Option) -> Self:
+        message = super().__new__(cls, "".join(worded(part, as_keyword) for part in parts))
+        message.parts = []
+        for part in parts:
+            message.parts += part.parts if isinstance(part, Message) else [part]
+        return message
+
+
+def worded(text: str | Option, name_of: Callable[[Option], str]) -> str:
+    """The text, with each option named as one interface names it."""
+    if isinstance(text, Message):
+        return "".join(worded(part, name_of) for part in text.parts)
+    return name_of(text) if isinstance(text, Option) else text
 
 
 class WorkbenchError(Exception):
-    """Refused input or a failed check."""
+    """Input was refused, or a check failed."""
+
+    def __init__(self, *parts: str | Option) -> None:
+        self.message = Message(*parts)
+        super().__init__(self.message)
+
+    @property
+    def option(self) -> str | None:
+        """The name of the option that the message points to first, if any."""
+        return next((part.name for part in self.message.parts if isinstance(part, Option)), None)
 
 
 class UsageError(WorkbenchError):
-    """A wrong call: options that are missing or do not go together."""
+    """The call is wrong: options are missing, invalid, or do not go together."""
 
 
 class QuestionError(WorkbenchError):
-    """The work needs an answer that no default can give safely."""
-
-    def __init__(self, message: str, option: str = "") -> None:
-        super().__init__(message)
-        self.option = option
+    """No default is safe here, so the user has to set `option`."""
 
 
 class NoSourceError(WorkbenchError):
-    """The data is not there, so no other way of reading it can help."""
+    """The data does not exist, so no reading option can help."""
 
 
 class RunawayError(WorkbenchError):
-    """A user's program was stopped. Unlike a fault in one record, it is not one to skip."""
+    """A user's chat template ran too long. Unlike a bad record, this is never skipped."""
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
-    """A sentence with the nearest choices, led by a space; empty when none is near."""
+    """A sentence that suggests the nearest choices, after a space. Empty if none is near."""
     nearest = difflib.get_close_matches(name, sorted(choices), n=3, cutoff=0.55)
     return f" Did you mean {' or '.join(nearest)}?" if nearest else ""
 
 
 @contextmanager
-def library_faults(what: str, fix: str = "") -> Iterator[None]:
-    """Turn whatever a library raises into a message that starts with `what`."""
+def library_errors(
+    what: str, *fix: str | Option, only: tuple[type[BaseException], ...] = (BaseException,)
+) -> Iterator[None]:
+    """Turn what a library or plug-in raises into a WorkbenchError that starts with `what`.
+
+    By default this catches everything, since a Rust panic is not an Exception. So put only the
+    library's call inside, or name the types in `only`. Otherwise it would hide our own bugs.
+    """
     try:
         yield
     except (WorkbenchError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
-    except BaseException as fault:  # a Rust panic is not an Exception
-        lines = str(fault).strip().splitlines() or [type(fault).__name__]
-        raise WorkbenchError(f"{what}: {lines[0][:300].rstrip('.')}. {fix}".strip()) from fault
+    except only as error:
+        lines = str(error).strip().splitlines() or [type(error).__name__]
+        reason = f"{what}: {lines[0][:300].rstrip('.')}."
+        raise WorkbenchError(f"{reason} " if fix else reason, *fix) from error
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
@@ -57,3 +112,14 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs {module}, which is not installed. "
             f'In the workbench\'s folder, run: pip install ".[{extra}]"'
         ) from missing
+
+
+def joined(texts: Iterable[str], separator: str = " ") -> Message:
+    """`separator.join(texts)` that keeps the options that the texts refer to."""
+    parts = [part for text in texts for part in (separator, text)]
+    return Message(*parts[1:])
+
+
+def unexpected(error: BaseException) -> str:
+    """For an error that no message was written for."""
+    return f"Unexpected error, which is a bug in the workbench. {type(error).__name__}: {error}."

@@ -2,13 +2,19 @@
 
 import os
 import re
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from uuid import uuid4
 
 from workbench.errors import WorkbenchError
 
 CONFIG_FILE, MANIFEST_FILE, TOKENIZER_FOLDER = "workbench.toml", "manifest.json", "tokenizer"
 README_FILE = "README.md"
+_VARIABLE = "WORKBENCH_FOLDERS"
 
 
 def is_bundle(folder: Path) -> bool:
@@ -44,3 +50,67 @@ def free_name(folder: Path, about: str) -> str:
 def as_text(name: str) -> str:
     """A file's name may hold bytes that are not UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def confine_to(folders: Iterable[Path]) -> None:
+    """On a shared server, allow only paths inside these folders.
+
+    The list is kept in the environment, so that it also binds the app's workers and jobs.
+    """
+    os.environ[_VARIABLE] = os.pathsep.join(str(folder.resolve()) for folder in folders)
+
+
+def is_confined() -> bool:
+    return _VARIABLE in os.environ
+
+
+def allowed(path: str | Path) -> Path:
+    """The path, if it leads to a permitted place once links and `..` are followed."""
+    if "\0" in str(path):
+        raise WorkbenchError("A path can't hold the character U+0000.")
+    path = Path(os.path.expanduser(path))
+    if is_confined():
+        real = Path(os.path.realpath(path))
+        if not any(map(real.is_relative_to, os.environ[_VARIABLE].split(os.pathsep))):
+            raise WorkbenchError(
+                f"{path} is outside the folders that this server may use. Its operator can add "
+                "one with --allow-folder."
+            )
+    return path
+
+
+def allowed_folder(folder: str | Path) -> Path:
+    """A folder whose files a library will open by itself: none may lead outside."""
+    folder = allowed(folder)
+    for path in folder.rglob("*") if is_confined() else ():
+        if path.is_symlink():
+            allowed(path)
+    return folder
+
+
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """A hidden path to write a file or folder at. On success it replaces `target` in one step."""
+    draft = target.with_name(f".{uuid4().hex}")
+    try:
+        yield draft
+        for _ in range(50):  # Windows replaces no file while another process is reading it
+            with suppress(PermissionError):
+                draft.replace(target)
+                return
+            time.sleep(0.02)
+        draft.replace(target)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
+
+
+def write_atomically(target: Path, content: bytes, *, sync: bool = False) -> None:
+    """Readers see all of the file or none. With `sync`, so does a reader after a power cut."""
+    with atomic_path(target) as draft, draft.open("xb") as file:
+        file.write(content)
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())

@@ -1,10 +1,17 @@
 """How long work tells its caller where it stands."""
 
+import math
+import sys
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+_SECONDS_BETWEEN_UPDATES = 0.2
+
 
 class Progress(NamedTuple):
+    """Where a long call stands."""
+
     stage: str
     records: int = 0
     text_bytes: int = 0
@@ -14,14 +21,45 @@ class Progress(NamedTuple):
 OnProgress = Callable[[Progress], None]
 
 
-def quietly(progress: Progress) -> None:
+def no_progress(progress: Progress) -> None:
     """The listener of a caller who does not ask."""
+
+
+class ProgressLine:
+    """A line on standard error that is rewritten in place, in a terminal or a notebook."""
+
+    def __init__(self, is_shown: bool, delay: float = 0) -> None:
+        """Nothing is shown for the first `delay` seconds."""
+        self._shown_from = time.monotonic() + delay if is_shown else math.inf
+        self._first, self._started, self._updated, self._width = Progress(""), 0.0, 0.0, 0
+
+    def update(self, progress: Progress) -> str | None:
+        """Returns the line's text, or None if it is too soon after the last update."""
+        now = time.monotonic()
+        if progress.stage != self._first.stage:
+            self._first, self._started = progress, now
+        elif now - self._updated < _SECONDS_BETWEEN_UPDATES:
+            return None
+        self._updated, line = now, describe(progress, self._first, now - self._started)
+        if now >= self._shown_from:
+            self._write(f"\r{line.ljust(self._width)}", len(line))
+        return line
+
+    def clear(self) -> None:
+        if self._width:
+            self._write(f"\r{' ' * self._width}\r", 0)
+
+    def _write(self, text: str, width: int) -> None:
+        sys.stderr.write(text)
+        sys.stderr.flush()
+        self._width = width
 
 
 def describe(now: Progress, earlier: Progress, seconds: float) -> str:
     """The stage, how far it is, and from the change since `earlier` its rate and the time left."""
     parts = [now.stage + ("" if now.share is None else f" {now.share:.0%}")]
-    parts += [counted(now.records, "record")] if now.records else []
+    if now.records:
+        parts.append(count_of(now.records, "record"))
     if seconds > 0.5 and now.text_bytes > earlier.text_bytes:
         parts.append(f"{size((now.text_bytes - earlier.text_bytes) / seconds)}/s")
     if seconds > 0.5 and now.share and now.share > (earlier.share or 0):
@@ -31,7 +69,7 @@ def describe(now: Progress, earlier: Progress, seconds: float) -> str:
     return ", ".join(parts)
 
 
-def counted(count: int, noun: str) -> str:
+def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

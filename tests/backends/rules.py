@@ -4,7 +4,7 @@ import unicodedata
 from itertools import pairwise
 
 from tests.support import rows_of
-from workbench.backends import Frame
+from workbench.backends import Affixes
 from workbench.tokens import WHITESPACE
 
 
@@ -33,9 +33,9 @@ def check_spans(encoding):
             assert own <= lost, f"{character!r} is deleted and not reported"
 
 
-def check_doors_agree(tokenizer, texts, frame=Frame()):  # noqa: B008
-    encodings = [tokenizer.encode(text, frame=frame) for text in texts]
-    assert rows_of(tokenizer.encode_batch(texts, frame=frame)) == [
+def check_doors_agree(tokenizer, texts, affixes=Affixes()):  # noqa: B008
+    encodings = [tokenizer.encode(text, affixes=affixes) for text in texts]
+    assert rows_of(tokenizer.encode_batch(texts, affixes=affixes)) == [
         e.ids.tolist() for e in encodings
     ]
     for encoding in encodings:

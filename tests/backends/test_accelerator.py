@@ -25,9 +25,8 @@ from tests.support import (
     udhr,
     write_jsonl,
 )
-from workbench.backends import accelerator, load_tokenizer
-from workbench.backends.huggingface_fast import SPLIT_PATTERNS
-from workbench.backends.subword import flatten
+from workbench.backends import Ids, accelerator, load_tokenizer
+from workbench.backends.subword.huggingface.pipeline import SPLIT_PATTERNS
 
 
 @cache
@@ -80,7 +79,7 @@ def hard_texts():
 
 def check_equal(tokenizer, expected):
     fast = tokenizer.encode_batch(hard_texts())
-    assert (tokenizer.engine, tokenizer.engine_has_erred) == ("splintr-rs", False)
+    assert (tokenizer.engine, tokenizer.engine_mismatched) == ("splintr-rs", False)
     assert [
         text
         for text, ours, theirs in zip(hard_texts(), rows_of(fast), expected, strict=True)
@@ -97,7 +96,7 @@ def test_served_models(spec):
 @pytest.mark.long
 def test_with_special_strings_as_tokens():
     tokenizer = load_tokenizer(SMOLLM, parse_special=True)
-    check_equal(tokenizer, rows_of(flatten(tokenizer.ids_of(hard_texts()))))
+    check_equal(tokenizer, rows_of(Ids.of(tokenizer.ids_of(hard_texts()))))
 
 
 @pytest.mark.parametrize(
@@ -125,7 +124,7 @@ def test_the_pipelines_of_llama_3_and_qwen(pattern, normalizer, tmp_path):
     definition["model"]["ignore_merges"] = normalizer is None
     (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
     tokenizer = load_tokenizer(tmp_path)
-    check_equal(tokenizer, rows_of(flatten(tokenizer.ids_of(hard_texts()))))
+    check_equal(tokenizer, rows_of(Ids.of(tokenizer.ids_of(hard_texts()))))
 
 
 @pytest.mark.parametrize("pattern", ["r50k_base", "cl100k_base", "o200k_base"])

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from tests.backends.rules import check_doors_agree
 from tests.support import BERT, GPT2, SERVED, T5, hard_text, hub_file, rows_of, sample_texts
-from workbench.backends import Frame, TokenizerConfig, WordTokenizer
-from workbench.backends.families import FILES, NAMED, family_of
+from workbench.backends import Affixes, WordTokenizer, load_entry
+from workbench.config import TokenizerConfig
+from workbench.config.families import FILES, NAMED, family_of
 from workbench.errors import WorkbenchError
 from workbench.tokens import WHITESPACE
 from workbench.tokens.trace import Trace
@@ -96,7 +97,7 @@ def config(request, folder):
 
 @pytest.fixture(scope="module")
 def tokenizer(config):
-    tokenizer = config.load()
+    tokenizer = load_entry(config)
     if isinstance(tokenizer, WordTokenizer):
         tokenizer.fit(sample_texts())
     return tokenizer
@@ -137,15 +138,15 @@ def check_tokens_spell_their_spans(tokenizer, encoding):
 @given(text=hard_text)
 def test_hard_text_between_control_tokens(tokenizer, text):
     marker = next(iter(getattr(tokenizer, "controls", {})), "<start>")
-    frame = Frame(f"{marker} ", marker)
-    check_doors_agree(tokenizer, [frame.prefix + text + frame.suffix], frame)
+    affixes = Affixes(f"{marker} ", marker)
+    check_doors_agree(tokenizer, [affixes.prefix + text + affixes.suffix], affixes)
 
 
 def test_saved_files_give_the_same_ids(config, tokenizer, tmp_path):
-    loaded = config.but(**tokenizer.save(tmp_path)).load()
+    loaded = load_entry(config.replace(**tokenizer.save(tmp_path)))
     texts = [*sample_texts(), "<tool> <|endoftext|> [CLS] </s>"]
     assert rows_of(loaded.encode_batch(texts)) == rows_of(tokenizer.encode_batch(texts))
-    assert (loaded.specials, loaded.vocab_size) == (tokenizer.specials, tokenizer.vocab_size)
+    assert (loaded.roles, loaded.vocab_size) == (tokenizer.roles, tokenizer.vocab_size)
 
 
 def test_decoding_gives_the_words_back(tokenizer):

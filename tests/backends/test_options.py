@@ -4,8 +4,9 @@ from collections import Counter
 import pytest
 
 from tests.support import BERT, GPT2, hub_file, sample_texts
-from workbench.backends import load_tokenizer, word_counts
-from workbench.backends.word_counts import WordCounts
+from workbench.backends import load_tokenizer
+from workbench.backends.word import batch as word_counts
+from workbench.backends.word.batch import WordCounts
 from workbench.errors import WorkbenchError
 
 HEADLINE = "<start> mother announced as imedeen ambassador . she said <end>"
@@ -83,14 +84,14 @@ def test_a_word_that_keras_drops_is_lost_text():
 def test_coverage_curve():
     counts = WordCounts()
     for texts in (["a a b c"], ["a a a", "b b a"]):
-        counts.add(load_tokenizer("whitespace").cut_batch(texts))
+        counts.add(load_tokenizer("whitespace").split_batch(texts))
     assert counts.coverage_curve() == [(1, 0.6), (2, 0.9), (3, 1.0)]
 
 
 def test_added_tokens_grow_the_vocabulary():
     tokenizer = load_tokenizer(GPT2, added_tokens=["<tool>"], pad_token="<pad>")
     assert tokenizer.encode("a<tool>").ids.tolist() == [64, 50257]
-    assert (tokenizer.vocab_size, tokenizer.specials.pad) == (50259, 50258)
+    assert (tokenizer.vocab_size, tokenizer.roles.pad) == (50259, 50258)
     assert "from 50,257 to 50,259" in tokenizer.notices[0]
 
 
@@ -162,7 +163,7 @@ def test_an_installed_spacy_pipeline_keeps_its_own_rules(tmp_path, monkeypatch):
         ("tfds", {"alphanum": False}, "Did you mean alphanum_only"),
         ("chars", {"lower": True}, "It takes none"),
         ("tfds", {"min_count": 0}, "min_count: Input should be greater"),
-        ("spacy:en", {"special_cases": {"ab": ["x"]}}, "must spell it"),
+        ("spacy:en", {"special_cases": {"ab": ["x"]}}, "must join to that string"),
     ],
 )
 def test_a_wrong_name_or_option(spec, options, message):
@@ -207,7 +208,7 @@ def test_a_runaway_regex_is_stopped():
 
 
 def test_a_panic_becomes_a_message(r50k_file):
-    with pytest.raises(WorkbenchError, match="failed on this text"):
+    with pytest.raises(WorkbenchError, match=r"failed: .*StackOverflow"):
         load_tokenizer(r50k_file, pattern=r"a+(?!b)|.").encode("a" * 2_000_000)
 
 
@@ -256,7 +257,7 @@ def test_counts_that_are_summed_in_parts_rank_as_a_plain_count(ties_as_seen, mon
     texts, counts = [*sample_texts(), "\x00 \uffff 🦉 é"], WordCounts()
     tokenizer = load_tokenizer("whitespace")
     for start in range(0, len(texts), 7):
-        counts.add(tokenizer.cut_batch(texts[start : start + 7]))
+        counts.add(tokenizer.split_batch(texts[start : start + 7]))
     plain = Counter(word for text in texts for word in tokenizer.words(text))
     expected = sorted(plain if ties_as_seen else sorted(plain), key=lambda word: -plain[word])
     assert counts.ranked(1, ties_as_seen=ties_as_seen).to_pylist() == expected

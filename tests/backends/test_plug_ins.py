@@ -8,14 +8,9 @@ import pytest
 
 import workbench
 from tests.support import write_jsonl
-from workbench.backends import (
-    SubwordOptions,
-    SubwordTokenizer,
-    WordOptions,
-    WordTokenizer,
-    families,
-)
+from workbench.backends import SubwordOptions, SubwordTokenizer, WordOptions, WordTokenizer
 from workbench.backends.version_1 import fingerprint_in_version_1
+from workbench.config import families
 from workbench.errors import WorkbenchError
 
 

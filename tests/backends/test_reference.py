@@ -23,8 +23,9 @@ from tests.support import (
     shared,
     udhr,
 )
-from workbench.backends import Frame, load_tokenizer
-from workbench.backends.spacy import languages
+from workbench.backends import Affixes, load_tokenizer
+from workbench.backends.subword.tiktoken import PUBLISHED
+from workbench.backends.word.spacy import languages
 from workbench.tokens import WHITESPACE
 
 load = cache(load_tokenizer)
@@ -55,7 +56,7 @@ def test_thirty_languages(spec):
 
 @pytest.mark.parametrize("spec", SERVED)
 def test_the_template_is_the_librarys(spec):
-    specials, [content] = load(spec).specials, reference_ids(spec, ["so it goes"])
+    specials, [content] = load(spec).roles, reference_ids(spec, ["so it goes"])
     marked = [*specials.before, *content, *specials.after]
     assert [marked] == reference_ids(spec, ["so it goes"], template=True)
 
@@ -82,7 +83,7 @@ def test_vocabulary_files_equal_the_models_tokenizer_json(name):
         hub_file(spec, "merges.txt")
     tokenizer, texts = load_tokenizer(hub_file(spec, name)), [*udhr(), *sample_texts()]
     assert rows_of(tokenizer.encode_batch(texts)) == reference_ids(spec, texts)
-    assert tokenizer.specials.after == load(spec).specials.after
+    assert tokenizer.roles.after == load(spec).roles.after
 
 
 def test_a_cased_vocabulary_alone_is_not_lower_cased(tmp_path):
@@ -115,7 +116,7 @@ def test_byte_fallback_pieces_span_their_own_byte(mistral_model):
 def test_openais_rank_file_is_known_by_its_hash(r50k_file):
     tokenizer = load_tokenizer(r50k_file)
     assert rows_of(tokenizer.encode_batch(udhr())) == reference_ids(GPT2, udhr())
-    assert tokenizer.specials.eos == 50256
+    assert tokenizer.roles.eos == 50256
 
 
 @pytest.mark.parametrize("name", ["r50k_base", "davinci"])
@@ -164,13 +165,13 @@ def test_both_doors_cut_every_code_point_alike(spec):
 
     everything = [chr(point) for point in range(0x33000) if not 0xD800 <= point < 0xE000]
     assert set(WHITESPACE) == set(regex.findall(r"\p{White_Space}", "".join(everything)))
-    cut = load(spec).cut_batch([text := "x".join(everything)])
+    cut = load(spec).split_batch([text := "x".join(everything)])
     assert cut.pieces.take(cut.indices).to_pylist() == load(spec).encode(text).pieces
 
 
 def test_markers_of_the_prefix_are_control_tokens_and_the_datas_are_text():
-    frame = Frame("<|endoftext|>", "<|endoftext|>")
-    encoding = load(GPT2).encode("<|endoftext|>a<|endoftext|>b<|endoftext|>", frame=frame)
+    affixes = Affixes("<|endoftext|>", "<|endoftext|>")
+    encoding = load(GPT2).encode("<|endoftext|>a<|endoftext|>b<|endoftext|>", affixes=affixes)
     assert encoding.ids.tolist() == [50256, *reference_ids(GPT2, ["a<|endoftext|>b"])[0], 50256]
     assert encoding.columns()["kind"][0] == "special"
 
@@ -186,14 +187,14 @@ def test_text_after_a_marker_is_cut_as_the_library_cuts_it(tmp_path):
     }
     (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
     expected = Tokenizer.from_str(json.dumps(definition)).encode("<extra_id_0>hello").ids[:-1]
-    encoding = load_tokenizer(tmp_path).encode("<extra_id_0>hello", frame=Frame("<extra_id_0>"))
+    encoding = load_tokenizer(tmp_path).encode("<extra_id_0>hello", affixes=Affixes("<extra_id_0>"))
     assert encoding.ids.tolist() == expected
 
 
 def test_the_faster_search_for_suffixes_finds_spacys_own_in_every_language():
     import spacy
 
-    from workbench.backends.spacy_suffixes import Suffixes
+    from workbench.backends.word.spacy import Suffixes
 
     lists = {tuple(spacy.util.get_lang_class(code).Defaults.suffixes) for code in languages()}
     ends = ["", ".", "...", "'s", "5km", "5US$", "°C.", "AB.", ")", "…", "🦉", "\n", "9+", "-nya"]
@@ -211,6 +212,18 @@ def test_the_faster_search_for_suffixes_finds_spacys_own_in_every_language():
 
 def test_spacy_in_bulk_with_its_cache_filled_beforehand():
     texts = [*udhr(), *sample_texts(), "a\n(U.S.) don't: ) :) (U.S.) don't: ) :)"]
-    cut = load("spacy:en").cut_batch(texts)
+    cut = load("spacy:en").split_batch(texts)
     expected = [token.text for text in texts for token in blank_spacy()(text)]
     assert cut.pieces.take(cut.indices).to_pylist() == expected
+
+
+def test_our_table_of_openais_encodings_is_tiktokens(monkeypatch):
+    from tiktoken_ext import openai_public
+
+    monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda _, expected_hash: expected_hash)
+    builders = openai_public.ENCODING_CONSTRUCTORS
+    theirs = {name: build() for name, build in builders.items() if name.endswith("_base")}
+    assert {
+        name: (own["mergeable_ranks"], own["pat_str"], own["special_tokens"])
+        for name, own in theirs.items()
+    } == PUBLISHED

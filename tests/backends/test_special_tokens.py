@@ -10,8 +10,8 @@ import workbench
 from tests.backends.rules import check_doors_agree
 from tests.bundle import readers
 from tests.support import SERVED, SMOLLM, T5, reference_ids, rows_of, sample_texts, write_jsonl
-from workbench.backends import Frame, load_tokenizer
-from workbench.backends.huggingface_saving import CLASS_OF_MODEL, IMPLIED
+from workbench.backends import Affixes, load_tokenizer
+from workbench.backends.subword.huggingface.saving import CLASS_OF_MODEL, IMPLIED
 
 XLM_R = "hf:FacebookAI/xlm-roberta-base"
 SPELLED = ["was <s>10</s> now 5 <pad> ok", "<unk><mask><extra_id_0>", "wide ＜/s＞ and a</s>b"]
@@ -27,7 +27,9 @@ def test_text_never_yields_a_special_token(spec, tmp_path, monkeypatch):
     bundle = workbench.export(source, spec, tmp_path / "out", add="none")
     stored, tokenizer = [row["input_ids"].tolist() for row in bundle], bundle.tokenizer
     assert stored[:200] == reference_ids(spec, texts[:200])
-    assert {n for ids in stored for n in ids} & tokenizer.marker_ids <= {tokenizer.specials.unknown}
+    assert {n for ids in stored for n in ids} & tokenizer.special_token_ids <= {
+        tokenizer.roles.unknown
+    }
     assert bundle.manifest.inputs[0].engine == "splintr-rs"
     check_doors_agree(tokenizer, SPELLED)
     serving = readers.run(readers.readme_code(bundle.path, monkeypatch)[1])
@@ -45,7 +47,7 @@ def test_t5_has_the_pieces_that_sentencepiece_gives_such_text():
 
 def test_a_suffix_and_parse_special_still_give_the_token():
     [plain] = reference_ids(T5, ["a</s>b"])
-    [framed] = check_doors_agree(load_tokenizer(T5), ["a</s>b</s>"], Frame(suffix="</s>"))
+    [framed] = check_doors_agree(load_tokenizer(T5), ["a</s>b</s>"], Affixes(suffix="</s>"))
     assert framed.ids.tolist() == [*plain, 1]
     assert 1 in load_tokenizer(T5, parse_special=True).encode("a</s>b").ids
 

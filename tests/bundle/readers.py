@@ -37,13 +37,13 @@ def with_megatron(folder):
     datasets = ModuleType("megatron.core.datasets")
     torch.utils.data.Dataset = object
     core.__path__, datasets.__path__ = [str(root)], [str(root / "datasets")]
-    stand_ins = {
+    aliased = {
         "torch": torch,
         "megatron.core.utils": MagicMock(),
         core.__name__: core,
         datasets.__name__: datasets,
     }
-    with patch.dict(sys.modules, stand_ins):
+    with patch.dict(sys.modules, aliased):
         indexed = importlib.import_module("megatron.core.datasets.indexed_dataset")
         rows = indexed.IndexedDataset(str(folder / "train"))
         assert rows.document_indices.tolist() == list(range(len(rows) + 1))

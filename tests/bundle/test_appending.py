@@ -87,7 +87,7 @@ def test_held_out_data_is_not_appended_to_train(add, file, source, tmp_path):
     add(write_jsonl(tmp_path / "a.jsonl", ROWS[:3]))
     (tmp_path / "val").mkdir()
     write_jsonl(tmp_path / file, ROWS[3:5])
-    with pytest.raises(WorkbenchError, match="--split val"):
+    with pytest.raises(WorkbenchError, match='split="val"'):
         add(tmp_path / source)
     splits = add(tmp_path / source, split="val").manifest.splits
     assert {name: size.rows for name, size in splits.items()} == {"train": 3, "val": 2}

@@ -15,9 +15,9 @@ import pytest
 
 import workbench
 from tests.support import BERT, sample, write_jsonl
-from workbench.bundle.exporting import Export
+from workbench.bundle.writer.job import Export
+from workbench.config import OutputOptions, WorkerOptions
 from workbench.errors import WorkbenchError
-from workbench.execution import Workers
 
 IN_PROCESSES = r"regex:\S+"  # a tokenizer that holds the GIL
 # Small blocks, so that a small file is a long job of many shards.
@@ -59,13 +59,13 @@ def killed_midway(job, tmp_path, *more):
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_export_leaves_the_old_bundle_and_resumes_to_the_same_bytes(
-    job, fault, cli, tmp_path
+    job, error, cli, tmp_path
 ):
     workbench.export("sample:posts", "bytes", tmp_path / "out")
     old = files(tmp_path / "out")
     process = midway(start(*job, "--overwrite", "--workers", 2), tmp_path)
     workers = psutil.Process(process.pid).children()
-    process.send_signal(fault)
+    process.send_signal(error)
     process.send_signal(signal.SIGCONT)
     assert "Traceback" not in process.communicate()[1]
     psutil.wait_procs(workers, 5, None)
@@ -78,7 +78,9 @@ def test_a_stopped_export_leaves_the_old_bundle_and_resumes_to_the_same_bytes(
     os.link(kept, tmp_path / "witness")
     kept_until = []
     job_again = workbench.Config.of(job[0], [IN_PROCESSES])
-    export = Export(job_again, tmp_path / "out", overwrite=True, workers=Workers(1))
+    export = Export(
+        job_again, tmp_path / "out", OutputOptions(overwrite=True), workers=WorkerOptions(workers=1)
+    )
     export.on_progress = lambda _: kept_until.append(kept.samefile(tmp_path / "witness"))
     export.run()
     assert all(kept_until)
@@ -189,7 +191,7 @@ workbench.export("sample:code", "bytes", sys.argv[1], overwrite=True)"""
 
 
 def test_verify_finds_damage_drift_and_wrong_ids(cli, tmp_path, monkeypatch):
-    from workbench.backends.patterns import Whitespace
+    from workbench.backends.word.simple import Whitespace
     from workbench.bundle.manifest import sha256_of
 
     out = workbench.export(

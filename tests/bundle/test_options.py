@@ -22,9 +22,9 @@ from tests.support import (
     udhr,
     write_jsonl,
 )
-from workbench.bundle.sequences import Sequences
 from workbench.errors import WorkbenchError
-from workbench.markers import Markers
+from workbench.pipeline.sequences import Sequences
+from workbench.pipeline.special_tokens import SpecialIds
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_special_tokens(export, tokenizer, options, expected):
 def test_an_eos_that_nothing_names_is_asked_for(export, tmp_path):
     (bare := tmp_path / "tokenizer.json").write_bytes(hub_file(GPT2, "tokenizer.json").read_bytes())
     for tokenizer in (bare, "whitespace"):
-        with pytest.raises(WorkbenchError, match=r"would run together.*--eos-token"):
+        with pytest.raises(WorkbenchError, match=r"would run together.*eos_token="):
             export(["a"], tokenizer, format="bin")
     assert sorted(path.name for path in tmp_path.iterdir()) == [
         "in0.jsonl",
@@ -76,7 +76,7 @@ def test_an_eos_that_nothing_names_is_asked_for(export, tmp_path):
 
 def test_rendered_chat_is_asked_about_and_a_rare_mention_is_text(export):
     rendered = ["<|im_start|>user\nhi<|im_end|>"] * 5
-    with pytest.raises(WorkbenchError, match="--special-strings"):
+    with pytest.raises(WorkbenchError, match="parse_special="):
         export(rendered, SMOLLM)
     assert ids_of(export(rendered, {"spec": SMOLLM, "parse_special": True}))[0][0] == 1
     assert ids_of(export(rendered, {"spec": SMOLLM, "parse_special": False}, "b")) == reference_ids(
@@ -145,7 +145,7 @@ def test_framing_and_windows_against_plain_lists(rows, length, stride):
         {"ids": np.array([n for row in rows for n in row], int)},
         np.array([len(r) for r in rows], int),
     )
-    framed = flat.framed(Markers((0,), (1,)), {})
+    framed = flat.with_added(SpecialIds((0,), (1,)), {})
     ones = np.ones(len(rows), int)
     windows, _ = framed.windows(ones, ones, length, stride)
     expected = []
@@ -240,7 +240,7 @@ def test_a_record_that_a_tokenizer_fails_on_is_named(export):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"max_length": 5}, "go together"),
+        ({"max_length": 5}, "Give both"),
         ({"format": "bin", "offsets": True}, "only ids"),
         ({"format": "docbin"}, "spacy:"),
         ({"max_length": 2, "overflow": "truncate"}, "no room"),
@@ -348,7 +348,7 @@ def test_any_late_field_can_be_kept_and_one_that_no_record_has_is_refused(export
 
 
 def test_rendered_chat_far_into_the_data_is_asked_about(export):
-    with pytest.raises(WorkbenchError, match="--special-strings"):
+    with pytest.raises(WorkbenchError, match="parse_special="):
         export(["plain"] * 2000 + ["<|im_start|>user\nhi<|im_end|>"] * 200, SMOLLM)
 
 
@@ -474,7 +474,7 @@ def test_a_borrowed_tokenizer_and_an_empty_split_are_told(cli, tmp_path):
     cli("export", "sample:posts", "-t", "whitespace", "--lower", "-o", tmp_path / "a")
     borrowing = ["-t", tmp_path / "a", "--set-aside", "dev=0.00001", "-o", tmp_path / "b"]
     told = " ".join(cli("export", "sample:posts", *borrowing).err.split())
-    assert "not its preparation" in told
+    assert "To reuse its preparation" in told
     assert "No record was drawn for dev" in told
 
 

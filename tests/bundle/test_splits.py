@@ -50,7 +50,7 @@ def test_a_field_names_the_split(name, ending, tmp_path, small_blocks):
 )
 def test_a_field_that_names_only_some_splits_is_asked_about(values, tmp_path, small_blocks):
     source = with_column(tmp_path / "a.jsonl", values)
-    with pytest.raises(WorkbenchError, match="--split-by _split"):
+    with pytest.raises(WorkbenchError, match='split_by="_split"'):
         texts_by_split(source, tmp_path / "out")
     assert list(texts_by_split(source, tmp_path / "out", split_by="_split", restart=True)) == [
         "train"
@@ -74,7 +74,7 @@ def test_a_train_file_whose_records_say_test_is_asked_about(folder, tmp_path):
 def test_a_review_asks_before_its_config_is_frozen(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = with_column(tmp_path / "a.jsonl", ["train", "calibration"])
-    with pytest.raises(WorkbenchError, match="--split-by split"):
+    with pytest.raises(WorkbenchError, match='split_by="split"'):
         workbench.start_review("r", source, ["bytes"], author="one")
     review = workbench.start_review("r", source, ["bytes"], author="one", split_by="split")
     review.decide("bytes", "It is the only one", author="one")
@@ -173,6 +173,6 @@ def test_the_advice_on_unclear_values_works(tmp_path):
         "test_iid",
     }
     source = with_column(tmp_path / "b.jsonl", ["train", None, "test"])
-    with pytest.raises(WorkbenchError, match="--where 'split!='"):
+    with pytest.raises(WorkbenchError, match=r'filters=."split!="'):
         texts_by_split(source, tmp_path / "b")
     assert texts_by_split(source, tmp_path / "b", filters="split!=")["test"] == ["t2"]

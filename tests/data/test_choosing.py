@@ -9,7 +9,8 @@ import pytest
 
 import workbench
 from tests.support import write_jsonl
-from workbench.data import DataOptions, Dataset
+from workbench.config import DataOptions
+from workbench.data import Dataset
 from workbench.data.browsing import Browser
 from workbench.errors import WorkbenchError
 
@@ -109,7 +110,7 @@ def test_going_to_any_record(numbered, compressed, small_blocks):
     moves = [(701,), (2,), (700, True), (0, True), (1000,), (5000, True), (333,)]
     assert [finished(browser.at(*move)) for move in moves] == [701, 3, 699, None, None, 999, 333]
     assert finished(browser.search("RECORD 90", 902)) == 903
-    assert (browser.ledger.records, browser.ledger.kept, browser.last) == (1000, 500, 999)
+    assert (browser.stats.records, browser.stats.kept, browser.last) == (1000, 500, 999)
 
 
 def test_records_before_a_bad_row_can_be_seen(numbered):
@@ -143,4 +144,4 @@ def test_a_filter_on_whole_numbers_that_pandas_wrote_as_fractions(tmp_path):
 
 def test_one_regex_to_replace_twice(cli):
     twice = ["--replace", "a", "b", "--replace", "a", "c"]
-    assert "one regex twice" in cli("records", "sample:posts", *twice, status=2).err
+    assert '--replace has "a" twice' in cli("records", "sample:posts", *twice, status=2).err

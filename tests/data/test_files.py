@@ -115,14 +115,14 @@ def test_saved_another_way(name, packing, tmp_path):
         ("a.csv", 'id,text\n1,a\n2,"open\n3,d\n', "line 3 opens a quote"),
         ("a.csv", "id,text\n1,a\nid,text\n2,b\n", "line 3 repeats the header"),
         ("a.csv", "text\nHello, you\nSo, then\nWell, yes\n", "line 2 has 2 cells"),
-        ("a.tsv", 'id\ttext\n1\t"Wait\n2\tplain\n3\tdone"\n', "--no-quotes"),
-        ("a.tsv", 'id\ttext\n1\t"Hello"\n', "--no-quotes"),
-        ("a.txt", "tea\n".encode("utf-16"), "--encoding"),
-        ("a.txt", "tea\n".encode("utf-16-le"), "--encoding"),
+        ("a.tsv", 'id\ttext\n1\t"Wait\n2\tplain\n3\tdone"\n', "quotes=False"),
+        ("a.tsv", 'id\ttext\n1\t"Hello"\n', "quotes=False"),
+        ("a.txt", "tea\n".encode("utf-16"), "encoding="),
+        ("a.txt", "tea\n".encode("utf-16-le"), "encoding="),
         ("a.txt", b"fine\n\ncaf\xe9\n", "line 3 is not UTF-8"),
-        ("a.json", b'[{"text": "caf\xe9"}]', "--encoding"),
+        ("a.json", b'[{"text": "caf\xe9"}]', "encoding="),
         ("a.json", '[{"text": "a"}, {"text": ', "not valid JSON after item 1"),
-        ("a.json", '{"train": [{"text": "a"}], "test": [{"text": "b"}]}', "--table"),
+        ("a.json", '{"train": [{"text": "a"}], "test": [{"text": "b"}]}', "table="),
         ("a.jsonl", '{"text": "a"}\n{"body": "b"}\n', 'line 2 has no field "text"'),
         ("a.jsonl", '{"text": "a"}\n{"text": 1.50}\n', "line 2 has 1.5"),
         ("a.jsonl", '{"text": "a"}\n[1]\n', "line 2 is neither"),
@@ -132,7 +132,7 @@ def test_saved_another_way(name, packing, tmp_path):
         ("a.jsonl.gz", gzip.compress(b'{"text": "a"}\n' * 9999, mtime=0)[:-20], "can't be read"),
         ("a.parquet", "junk", "can't be read"),
         ("a.xlsx", "junk", "can't be read"),
-        ("a.dat", "tea", "--read-as"),
+        ("a.dat", "tea", "read_as="),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -197,7 +197,7 @@ def test_a_workbook(tmp_path):
     book["Empty"].append(["text"])
     book["Empty"].append([7])
     book.save(path)
-    with pytest.raises(WorkbenchError, match=r"Sheet, Empty\. Choose one with --table"):
+    with pytest.raises(WorkbenchError, match=r"Sheet, Empty\. Choose one with `?table="):
         texts(path)
     assert texts(path, table="Empty") == ["7"]
 
@@ -263,7 +263,7 @@ def test_what_a_csv_writer_wrote_is_read_or_refused_never_misread(
     try:
         assert texts(path) == more + cells
     except WorkbenchError as refusal:
-        assert separator == "\t" and "--quotes" in str(refusal)
+        assert separator == "\t" and "quotes=True" in str(refusal)
 
 
 @given(
@@ -327,7 +327,7 @@ def test_json_as_pandas_writes_it(orient, tmp_path):
 
 def test_a_lone_word_above_one_column_may_be_a_record(tmp_path):
     (path := tmp_path / "a.csv").write_text("Excellent\nnot bad at all\nI liked it\n")
-    with pytest.raises(WorkbenchError, match="--no-header"):
+    with pytest.raises(WorkbenchError, match="header=False"):
         texts(path)
     for header in ("Abstracts", "reviewText", "col_1"):
         path.write_text(f"{header}\nnot bad at all\nI liked it\n")
@@ -350,7 +350,7 @@ def test_one_column_keeps_what_looks_like_a_separator(name, lines, header, tmp_p
 
 def test_a_separator_that_may_be_text_is_asked_about(tmp_path):
     (path := tmp_path / "a.csv").write_text("a=1;b=2\nc=3;d=4\n")
-    with pytest.raises(WorkbenchError, match="--separator ';'"):
+    with pytest.raises(WorkbenchError, match='separator=";"'):
         texts(path, header=False)
     assert texts(path, header=False, separator=",") == ["a=1;b=2", "c=3;d=4"]
     path.write_text("text\nWell\nHello,\n")
@@ -379,7 +379,7 @@ def test_an_array_in_a_document_is_not_its_records(indent, tmp_path):
         {"title": "Tea", "summary": "It is hot.", "tags": ["drink"]},
     ):
         path.write_text(json.dumps(unclear, indent=indent))
-        with pytest.raises(WorkbenchError, match=r"--table.*--read-as jsonl"):
+        with pytest.raises(WorkbenchError, match=r'`?table=.*read_as="jsonl"'):
             texts(path)
         assert texts(path, read_as="jsonl") == ["It is hot."]
         assert len(texts(path, table="tags")) == 1

@@ -8,10 +8,11 @@ import pytest
 
 import workbench
 from tests.support import write_jsonl
-from workbench.data import DataOptions, Dataset
-from workbench.data.sources.file_blocks import Member
+from workbench.config import DataOptions
+from workbench.data import Dataset
+from workbench.data.sources.files import SourceFile
 from workbench.errors import WorkbenchError
-from workbench.ui.stamps import stamp_of
+from workbench.ui.workers.stamps import stamp_of
 
 
 @pytest.fixture
@@ -100,7 +101,7 @@ def test_files_that_may_be_held_out_are_never_mixed_in(folder, names):
     ],
 )
 def test_a_held_out_name_in_the_train_folder_is_asked_about(folder, names):
-    with pytest.raises(WorkbenchError, match=r"go by the folders with --split (dev,)?test,train"):
+    with pytest.raises(WorkbenchError, match=r'go by the folders with `split="(dev,)?test,train'):
         splits(folder(*names))
     assert splits(folder(), split="test,train")[names[0]] == "train"
 
@@ -296,7 +297,7 @@ def test_small_files_that_share_a_block_read_as_they_do_alone(tmp_path, monkeypa
         return list(dataset), dataset.notices(), len(list(dataset.shards()))
 
     *together, count = read()
-    monkeypatch.setattr(Member, "is_small", False)
+    monkeypatch.setattr(SourceFile, "is_small", False)
     assert (*together, 5) == read()
     assert (count, len(together[0]), "f.jsonl, line 1 has no" in together[1][-1]) == (1, 8, True)
 

@@ -43,7 +43,7 @@ def no_fault_of_ours():
     """A slip such as an IndexError would be worded as a library's fault."""
     try:
         yield
-    except WorkbenchError as fault:
+    except WorkbenchError as error:
         slips = (
             LookupError,
             TypeError,
@@ -52,8 +52,8 @@ def no_fault_of_ours():
             RuntimeError,
             StopIteration,
         )
-        assert not isinstance(fault.__cause__, slips)
-        assert type(fault.__cause__) is not ValueError
+        assert not isinstance(error.__cause__, slips)
+        assert type(error.__cause__) is not ValueError
 
 
 @pytest.mark.parametrize("extension", ["csv", "tsv", "json", "jsonl", "txt"])
@@ -80,10 +80,10 @@ def test_any_path_into_any_row(row, path):
 
 @given(st.lists(values, max_size=3), values, st.sampled_from(["messages", "prompt"]))
 def test_any_conversation(turns, other, field):
-    answer, faults = {"role": "assistant", "content": "a"}, {}
+    answer, errors = {"role": "assistant", "content": "a"}, {}
     row = {field: [*turns, answer], "completion": other, "history": other, "tools": other}
-    [conversation] = conversations_of([row], field, faults)
-    assert faults or isinstance(conversation.text, str)
+    [conversation] = conversations_of([row], field, errors)
+    assert errors or isinstance(conversation.text, str)
 
 
 @given(st.lists(st.binary(max_size=9), min_size=1, max_size=3), st.data())

@@ -109,7 +109,7 @@ def test_job_1_highlights_between_markers_reach_tf_data(build, tmp_path):
 
 @pytest.mark.parametrize("spec", [GPT2, "whitespace"])
 def test_tfds_reads_our_folder_of_many_shards(spec, tmp_path, monkeypatch, small_blocks):
-    monkeypatch.setattr("workbench.formats.tfds.SHARD_BYTES", 8000)
+    monkeypatch.setattr("workbench.bundle.formats.tfds.SHARD_BYTES", 8000)
     bundle = workbench.export("sample:news", spec, tmp_path / "out", format="tfds", workers=1)
     assert len(list(bundle.path.glob("*.tfrecord-*"))) > 2
     rows = tfds.builder_from_directory(bundle.path).as_dataset("train")

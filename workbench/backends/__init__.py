@@ -1,20 +1,22 @@
-"""Tokenizer families, one file each. A plug-in subclasses one of the two bases named here."""
+"""The tokenizers. A plug-in subclasses WordTokenizer or SubwordTokenizer."""
 
-from workbench.backends.base import Frame, Ids, Specials, Step, Tokenizer
-from workbench.backends.loading import TokenizerConfig, load_tokenizer
-from workbench.backends.subword import SubwordOptions, SubwordTokenizer
-from workbench.backends.word import WordOptions, WordTokenizer
+from workbench.backends.base import Affixes, Encoding, Ids, Step, Tokenizer, TokenRoles
+from workbench.backends.loading import load_entry, load_tokenizer
+from workbench.backends.subword.base import SubwordTokenizer
+from workbench.backends.word.base import WordTokenizer
+from workbench.config.tokenizers import SubwordOptions, WordOptions
 
 __all__ = [
-    "Frame",
+    "Affixes",
+    "Encoding",
     "Ids",
-    "Specials",
     "Step",
     "SubwordOptions",
     "SubwordTokenizer",
+    "TokenRoles",
     "Tokenizer",
-    "TokenizerConfig",
     "WordOptions",
     "WordTokenizer",
+    "load_entry",
     "load_tokenizer",
 ]

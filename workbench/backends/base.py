@@ -3,31 +3,102 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workbench import stored_defaults
-from workbench.data import Preparation
-from workbench.errors import WorkbenchError, library_faults
-from workbench.options import Options
-from workbench.tokens import Encoding, Ints
+from workbench.backends.tensorflow import in_graph, through_python
+from workbench.backends.vocabulary import Vocabulary
+from workbench.config import Preparation, TokenizerConfig, stored_defaults
+from workbench.config.base import Options
+from workbench.errors import WorkbenchError, library_errors
+from workbench.progress import count_of
+from workbench.render.token_view import notebook_html
+from workbench.tokens import Ints, TokenSpans
+from workbench.tokens.spans import bounds_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-class Ids(NamedTuple):
-    """The ids of many texts, end to end."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Ids:
+    """The ids of many texts, stored end to end.
+
+    It is a sequence with one array of ids for each text. `values` and `lengths` are the flat form.
+
+    Example:
+        >>> import workbench
+        >>> ids = workbench.load_tokenizer("bytes").encode_batch(["ab", "", "c"])
+        >>> len(ids), ids.tolist(), ids.values.tolist(), ids.lengths.tolist()
+        (3, [[97, 98], [], [99]], [97, 98, 99], [2, 0, 1])
+    """
 
     values: NDArray[np.int32]
     lengths: Ints
 
+    @classmethod
+    def of(cls, rows: list[Any]) -> "Ids":
+        """From a list or array of ids for each text."""
+        lists = pa.array(rows, pa.large_list(pa.int32()))
+        return cls(lists.values.to_numpy(), np.diff(lists.offsets.to_numpy()))
 
-class Frame(NamedTuple):
+    @cached_property
+    def _bounds(self) -> Ints:
+        return bounds_of(self.lengths)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, position: Any) -> Any:
+        """One text's ids, or for a slice a list of those."""
+        rows = range(len(self))[position]
+        if isinstance(rows, range):
+            return [self[row] for row in rows]
+        return self.values[self._bounds[rows] : self._bounds[rows + 1]]
+
+    def __iter__(self) -> Iterator[NDArray[np.int32]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<Ids: {count_of(len(self), 'text')}, {count_of(len(self.values), 'token')}>"
+
+    def tolist(self) -> list[list[int]]:
+        return [row.tolist() for row in self]
+
+
+class Encoding(TokenSpans):
+    """The tokens of one text, with their exact byte spans. It draws itself in a notebook.
+
+    Attributes:
+        ids: Each token's id. None while a word tokenizer has no vocabulary.
+        pieces: Each token as the vocabulary writes it.
+        starts, ends: Each token's half-open range of UTF-8 bytes in `text`.
+        kinds: Each token's `Kind`, as a number.
+        gaps: The byte ranges that are in no token.
+        lost: The byte ranges of the characters, other than whitespace, that the tokenizer deleted.
+    """
+
+    def __repr__(self) -> str:
+        return f"<Encoding: {count_of(len(self), 'token')} from {self.tokenizer}>"
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each token, with its id, piece, start, end and kind."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns()).astype({"id": "Int64"})
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
+
+
+class Affixes(NamedTuple):
     """The user's own prefix and suffix. Special tokens spelled there are control tokens."""
 
     prefix: str = ""
@@ -35,7 +106,7 @@ class Frame(NamedTuple):
     literal: tuple[int, ...] = ()  # with parse_special: where a special string is text all the same
 
     @classmethod
-    def of(cls, preparation: Preparation) -> "Frame":
+    def of(cls, preparation: Preparation) -> "Affixes":
         return cls(preparation.prefix, preparation.suffix)
 
     def cut(self, text: str) -> tuple[str, str, str]:
@@ -45,11 +116,11 @@ class Frame(NamedTuple):
         return text[: len(text) - len(rest)], data, rest[len(data) :]
 
 
-NO_FRAME = Frame()
+NO_AFFIXES = Affixes()
 
 
 @dataclass(frozen=True)
-class Specials:
+class TokenRoles:
     """The ids that have a role."""
 
     before: tuple[int, ...] = ()  # what the tokenizer's own template puts around a text
@@ -68,10 +139,16 @@ class Step(NamedTuple):
 
 
 class Tokenizer(ABC):
+    """A loaded tokenizer of any family. Get one from `workbench.load_tokenizer`."""
+
     options_model: ClassVar[type[Options]] = Options
     libraries: ClassVar[tuple[str, ...]] = ()  # the distributions that decide its ids
     releases_gil: ClassVar[bool] = False  # and can be shared by threads
-    family = ""  # the stored name of its family, which loading sets
+    family = ""  # the stored name of its family
+    special_tokens: Mapping[str, int] = {}  # with their ids
+    fits_on_data: ClassVar[bool] = False  # its vocabulary is fitted, and does not come with it
+    vocabulary: Vocabulary | None = None  # the fitted one
+    entry: TokenizerConfig  # what it was loaded from
 
     def __init__(self, argument: str, options: Any) -> None:
         """`argument` is what follows the colon in the SPEC, or the path."""
@@ -79,27 +156,44 @@ class Tokenizer(ABC):
         self.options = options
         self.notices: list[str] = []
         self.switched_off: list[str] = []  # what its file has saved, and we do not apply
-        self.engine_has_erred = False
-        self._argument = argument
+        self.engine_mismatched = False
+        self.argument = argument
 
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name}>"
 
-    def encode(self, text: str, *, frame: Frame = NO_FRAME) -> Encoding:
-        """The content tokens of one text, with their byte spans."""
-        with library_faults(f"{self.name} failed on this text"):
-            text.encode()  # a lone surrogate has no bytes to point at
-            return self._encode(text, frame)
+    def encode(self, text: str, *, affixes: Affixes = NO_AFFIXES) -> Encoding:
+        """Tokenize one text, and find each token's bytes. No special tokens are added.
 
-    def encode_batch(self, texts: "Sequence[str] | pa.Array", *, frame: Frame = NO_FRAME) -> Ids:
-        """The content ids of many texts."""
-        if isinstance(texts, str):
-            raise WorkbenchError("encode_batch takes a list of texts. For one text, use encode.")
-        with library_faults(f"{self.name} failed"):
-            column = pa.array(texts, pa.large_string())
-            if column.null_count:
-                raise WorkbenchError("encode_batch takes texts, and one of these is None.")
-            return self._encode_batch(column, frame)
+        Args:
+            text: The text. The text of a special token in it stays text, unless `parse_special`.
+            affixes: A prefix and a suffix that `text` has, in which special tokens are tokens.
+
+        Example:
+            >>> import workbench
+            >>> encoding = workbench.load_tokenizer("whitespace").encode("ok 🦉!")
+            >>> encoding.pieces, encoding.starts.tolist(), encoding.ends.tolist()
+            (['ok', '🦉!'], [0, 3], [2, 8])
+        """
+        if not isinstance(text, str):
+            raise WorkbenchError("encode takes one text. For a list of texts, use encode_batch.")
+        with library_errors(f"{self.name} failed on this text", only=(UnicodeError,)):
+            text.encode()  # a lone surrogate has no bytes to point at
+        return self._encode(text, affixes)
+
+    def encode_batch(self, texts: Iterable[str], *, affixes: Affixes = NO_AFFIXES) -> Ids:
+        """The ids of many texts. This is much faster than `encode`, and gives no spans.
+
+        Args:
+            texts: A list, Series, Arrow array or other iterable of texts.
+            affixes: As for `encode`.
+
+        Example:
+            >>> import workbench
+            >>> workbench.load_tokenizer("chars").encode_batch(["hi", "é"]).tolist()
+            [[104, 105], [233]]
+        """
+        return self._encode_batch(text_column(texts), affixes)
 
     def decode(self, ids: "Sequence[int] | NDArray[np.integer[Any]]") -> str:
         numbers, size = [int(number) for number in ids], self.vocab_size
@@ -108,8 +202,43 @@ class Tokenizer(ABC):
                 raise WorkbenchError(
                     f"{self.name} has no id {number}. Its ids run from 0 to {size - 1}."
                 )
-        with library_faults(f"{self.name} can't decode these ids"):
+        with library_errors(f"{self.name} can't decode these ids"):
             return self._decode(numbers)
+
+    def decode_tokens(self, encoding: Encoding) -> str:
+        return self.decode(cast(Ints, encoding.ids))
+
+    @property
+    def needs_vocabulary(self) -> bool:
+        """Whether a vocabulary has yet to be fitted."""
+        return self.fits_on_data and self.vocabulary is None
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether its vocabulary has a size that no append can go beyond."""
+        return True
+
+    @property
+    def leaves_out_words(self) -> bool:
+        """Whether fitting leaves some words of the data without an id."""
+        return False
+
+    def special_tokens_in(self, text: str) -> list[str]:
+        """The special tokens whose text occurs in `text`."""
+        return []
+
+    def special_tokens_by_row(self, texts: pa.Array, affixes: Affixes) -> dict[int, list[str]]:
+        """The same for each of the texts that has any outside its affixes."""
+        return {}
+
+    def entries(self) -> list[tuple[int, str, bytes]]:
+        """Each id that is in use, with its piece and the bytes of text that it stands for."""
+        pieces = enumerate(map(self.piece, range(self.vocab_size)))
+        return [(number, piece, piece.encode()) for number, piece in pieces if piece]
+
+    def word_start(self, piece: str) -> bytes:
+        """The space that a piece implies and does not contain, as in WordPiece."""
+        return b""
 
     @property
     @abstractmethod
@@ -117,8 +246,8 @@ class Tokenizer(ABC):
         """One more than the highest id."""
 
     @property
-    def specials(self) -> Specials:
-        return Specials()
+    def roles(self) -> TokenRoles:
+        return TokenRoles()
 
     @abstractmethod
     def piece(self, token_id: int) -> str:
@@ -129,7 +258,7 @@ class Tokenizer(ABC):
 
     @property
     @abstractmethod
-    def marker_ids(self) -> frozenset[int]:
+    def special_token_ids(self) -> frozenset[int]:
         """The ids of its control or reserved tokens."""
 
     @property
@@ -139,8 +268,6 @@ class Tokenizer(ABC):
 
     def tf_encoder(self) -> Callable[[Any], Any]:
         """For `Dataset.map`: from a batch of strings to a ragged tensor of content ids."""
-        from workbench.backends.tf_graph import in_graph, through_python
-
         return in_graph(self) or through_python(self.encode_batch)
 
     def explain(self, text: str) -> list[Step]:
@@ -149,7 +276,7 @@ class Tokenizer(ABC):
 
     def definition(self) -> bytes:
         """All that decides its ids, but for its family and `settings`."""
-        return self._argument.encode()
+        return self.argument.encode()
 
     def settings(self) -> dict[str, Any]:
         """The options that decide its ids and are no part of `definition`.
@@ -180,19 +307,25 @@ class Tokenizer(ABC):
     def whole_fingerprint(self) -> str:
         return self.with_vocabulary(self.fingerprint)
 
-    def serving_code(self, frame: Frame) -> str | None:
-        """Python that defines `content_ids(text)` from the saved files in `folder`, without us."""
-        return None
-
     def save(self, folder: Path) -> dict[str, Any]:
         """Write its files, and return what its config must say to load them from there."""
         return {}
 
     @abstractmethod
-    def _encode(self, text: str, frame: Frame) -> Encoding: ...
+    def _encode(self, text: str, affixes: Affixes) -> Encoding: ...
 
     @abstractmethod
-    def _encode_batch(self, texts: pa.Array, frame: Frame) -> Ids: ...
+    def _encode_batch(self, texts: pa.Array, affixes: Affixes) -> Ids: ...
 
     @abstractmethod
     def _decode(self, ids: list[int]) -> str: ...
+
+
+def text_column(texts: Iterable[str]) -> pa.Array:
+    if isinstance(texts, str):
+        raise WorkbenchError("This takes a list of texts. For one text, use encode.")
+    with library_errors("These are not all texts"):
+        column = pa.array(texts, pa.large_string())
+    if column.null_count:
+        raise WorkbenchError("These are not all texts: one is None.")
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

@@ -1,16 +1,19 @@
-"""How release 0.1.0 treated plug-ins, for the stores and reviews that it made."""
+"""How release 0.1.0 treated tokenizers differently, for the stores and reviews that it made."""
+
+from typing import cast
 
 from workbench.backends.base import Tokenizer
-from workbench.backends.subword import SubwordTokenizer
-from workbench.backends.word import RESHAPING, WordTokenizer
-from workbench.stored_defaults import PLUG_IN
+from workbench.backends.subword.base import SubwordTokenizer
+from workbench.backends.subword.huggingface.tokenizer import HuggingFace
+from workbench.backends.word.base import RESHAPING, WordTokenizer
+from workbench.config.stored_defaults import PLUG_IN
 
 
 def fingerprint_in_version_1(tokenizer: Tokenizer) -> str:
     """Only a plug-in's differs from today's: it had its class's name, and fewer of its options."""
     if not tokenizer.family.startswith(PLUG_IN):
         return tokenizer.fingerprint
-    chosen = tokenizer.options.chosen()
+    chosen = tokenizer.options.non_defaults()
     counted = set(chosen)
     if isinstance(tokenizer, SubwordTokenizer):
         counted = counted & {"parse_special", "parse_arguments"} | {"templates", "named"}
@@ -23,7 +26,16 @@ def defaults_ignored_in_version_1(tokenizer: Tokenizer) -> list[str]:
     if not isinstance(tokenizer, WordTokenizer) or not tokenizer.family.startswith(PLUG_IN):
         return []
     has_own_pieces = type(tokenizer).as_piece is not WordTokenizer.as_piece
-    if has_own_pieces or tokenizer.options.chosen().keys() & RESHAPING:
+    if has_own_pieces or tokenizer.options.non_defaults().keys() & RESHAPING:
         return []
     names = RESHAPING - {"lower"} if tokenizer.lowers_first else RESHAPING
     return sorted(name for name in names if getattr(tokenizer.options, name))
+
+
+def has_special_pieces(tokenizer: Tokenizer) -> bool:
+    """Whether release 0.1.0 let text match its special tokens, as pieces of the vocabulary."""
+    return isinstance(tokenizer, HuggingFace) and tokenizer.hides_special_pieces
+
+
+def match_special_pieces(tokenizer: Tokenizer) -> None:
+    cast(HuggingFace, tokenizer).match_special_pieces()

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workbench.errors import WorkbenchError, library_faults
+from workbench.errors import WorkbenchError, library_errors
 from workbench.tokens.spans import bounds_of
 
 FORMAT_VERSION = 1
@@ -89,7 +89,7 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: Path) -> "Vocabulary":
-        with library_faults(f"{path} can't be read as a vocabulary"):
+        with library_errors(f"{path} can't be read as a vocabulary"):
             stored = orjson.loads(path.read_bytes())
             if stored["version"] != FORMAT_VERSION:
                 raise WorkbenchError(f"{path} is from a newer workbench. Upgrade to read it.")

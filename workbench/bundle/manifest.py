@@ -12,16 +12,15 @@ from typing import Any
 import pyarrow as pa
 from pydantic import ConfigDict
 
-import workbench
-from workbench import stored_defaults
 from workbench.backends import Tokenizer
 from workbench.backends.version_1 import defaults_ignored_in_version_1
-from workbench.confinement import allowed
-from workbench.data import DataOptions, Preparation
-from workbench.errors import WorkbenchError, library_faults
-from workbench.formats import ExportOptions, Layout
-from workbench.options import Options
-from workbench.paths import MANIFEST_FILE
+from workbench.bundle.formats import Layout
+from workbench.config import DataOptions, Preparation, stored_defaults
+from workbench.config.base import Options
+from workbench.config.export import ExportOptions
+from workbench.errors import WorkbenchError, library_errors
+from workbench.paths import MANIFEST_FILE, allowed
+from workbench.version import __version__
 
 FORMAT_VERSION = 2
 
@@ -45,7 +44,7 @@ class TokenizerFacts(_Stored):
     unknown_id: int | None
 
 
-class Beginning(_Stored):
+class FilePrefix(_Stored):
     """The texts of a file's first block of records, joined."""
 
     file: str
@@ -63,7 +62,7 @@ class Input(_Stored):
     data: dict[str, Any]
     files: dict[str, str]
     """The SHA-256 of each input file. None is hashed where a limit left a large source unread."""
-    beginnings: list[Beginning] = []  # noqa: RUF012 (pydantic copies it)
+    file_prefixes: list[FilePrefix] = []  # noqa: RUF012 (pydantic copies it)
     """For a store: by these an append knows an input again that has grown or been repacked."""
     split_by: str | None = None
     """It may differ between the inputs of a store."""
@@ -124,6 +123,10 @@ class Manifest(_Stored):
         return ExportOptions.parse(stored_defaults.EXPORT | self.export, MANIFEST_FILE)
 
     @property
+    def records_read(self) -> int:
+        return sum(run.records_read for run in self.inputs)
+
+    @property
     def preparations(self) -> dict[str, Preparation]:
         """By text field."""
         data = self.inputs[0].options
@@ -148,7 +151,7 @@ class Manifest(_Stored):
         path = allowed(folder / MANIFEST_FILE)
         if not path.is_file():
             raise WorkbenchError(f"{folder} is not a complete bundle: it has no {MANIFEST_FILE}.")
-        with library_faults(f"{path} is damaged"):
+        with library_errors(f"{path} is damaged"):
             stored = dict(json.loads(path.read_bytes()))
         if isinstance(stored.get("version"), int) and stored["version"] > FORMAT_VERSION:
             raise WorkbenchError(f"{folder} was made by a newer workbench. Upgrade to open it.")
@@ -176,6 +179,6 @@ def versions_of(libraries: tuple[str, ...]) -> dict[str, str]:
         "python": platform.python_version(),
         "unicode": unicodedata.unidata_version,
         "sqlite": sqlite3.sqlite_version,
-        "tokenizer-workbench": workbench.__version__,
+        "tokenizer-workbench": __version__,
         **{name: version(name) for name in ("pyarrow", "regex", *libraries)},
     }

@@ -1,5 +1,5 @@
 """Conversations as a model is trained on them: rendered, tokenized, with the loss marked."""
 
-from workbench.chat.encoding import IGNORED, Chat, ChatIds, for_chat
+from workbench.chat.encoding import Chat, ChatIds, for_chat
 
-__all__ = ["IGNORED", "Chat", "ChatIds", "for_chat"]
+__all__ = ["Chat", "ChatIds", "for_chat"]

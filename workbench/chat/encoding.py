@@ -5,40 +5,39 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 from itertools import accumulate, chain, islice, pairwise
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.backends import Frame, Ids, SubwordTokenizer, Tokenizer, TokenizerConfig
-from workbench.chat.masking import token_ranges
-from workbench.chat.rendered import Rendered
-from workbench.chat.rendering import Renderer
+from workbench.backends import Affixes, Encoding, Ids, SubwordTokenizer, Tokenizer
+from workbench.chat.rendering import Rendered, Renderer
+from workbench.config import TokenizerConfig
 from workbench.data.conversations import Conversation
-from workbench.errors import RunawayError, WorkbenchError
-from workbench.tokens import Encoding, Ints
+from workbench.errors import Option, RunawayError, WorkbenchError
+from workbench.render.token_view import ChatSpans
+from workbench.tokens import Ints
 from workbench.tokens.spans import Mask, Span, bounds_of, covered
 
 if TYPE_CHECKING:
     from workbench.chat.template import Template
 
-IGNORED = -100  # the label that PyTorch's cross entropy passes over
-
 
 def for_chat(entry: TokenizerConfig) -> TokenizerConfig:
     """A template's markers are control tokens."""
-    if "chat_template" not in entry.backend.options_model.model_fields:
+    if not entry.has_option("chat_template"):
         raise WorkbenchError(
             f"{entry.label} has no special tokens, so it can't have a chat template."
         )
-    return entry.but(parse_special=True)
+    return entry.replace(parse_special=True)
 
 
 @dataclass
 class ChatIds:
     kept: Ints  # the positions of the conversations that could be encoded
-    refused: list[tuple[int, str]]  # the others', with the cause
+    refused: list[tuple[int, WorkbenchError]]  # the others', with the cause
     rendered: list[Rendered]
     texts: pa.Array
     ids: Ids
@@ -55,13 +54,15 @@ class ChatIds:
 
 class Chat:
     def __init__(self, tokenizer: Tokenizer, train_on: str) -> None:
-        assert isinstance(tokenizer, SubwordTokenizer)
+        tokenizer = cast(SubwordTokenizer, tokenizer)  # `for_chat` has refused any other
         sources = tokenizer.chat_templates()
-        if "default" not in sources or not tokenizer.controls:
+        if "default" not in sources or not tokenizer.special_tokens:
             lacks = "special tokens to end a turn with" if "default" in sources else "chat template"
             raise WorkbenchError(
                 f"{tokenizer.name} has no {lacks}. Choose an instruct model's tokenizer, or give "
-                "a template with --chat-template."
+                "a template with ",
+                Option("chat_template"),
+                ".",
             )
         self.asks_the_date = any("strftime_now" in source for source in sources.values())
         self.today = tokenizer.options.chat_date or date.today()
@@ -71,13 +72,12 @@ class Chat:
         self._tokenizer = tokenizer
         self._renderer = Renderer(
             template,
-            tokenizer.control_pattern,
+            tokenizer.special_token_pattern,
             train_on == "last",
             tokenizer.options.parse_arguments,
         )
 
-    def encode(self, conversation: Conversation) -> tuple[Encoding, dict[str, Any]]:
-        """The rendered text's tokens; and in bytes its turns, and the spans that carry loss."""
+    def encode(self, conversation: Conversation) -> tuple[Encoding, ChatSpans, Rendered]:
         rendered = self._renderer.render(conversation)
         encoding, answers = self._with_spans(rendered)
         loss = [int(n) for a, b in answers for n in (encoding.starts[a], encoding.ends[b - 1])]
@@ -87,9 +87,7 @@ class Chat:
             {"message": n, "role": conversation.messages[n]["role"], "start": start, "end": end}
             for (n, _), (start, end) in zip(contents, spans, strict=True)
         ]
-        facts = {"literal": len(rendered.literal), "left_out": rendered.left_out}
-        facts["quoted_twice"] = rendered.quoted_twice
-        return encoding, {"turns": turns, "loss": loss, "answers": answers, **facts}
+        return encoding, ChatSpans(turns, loss, answers), rendered
 
     def ids_of(self, conversation: Conversation) -> list[int]:
         """Of a conversation that need not have an answer yet."""
@@ -97,26 +95,26 @@ class Chat:
         return ids
 
     def _encoded(self, rendered: Rendered) -> Encoding:
-        return self._tokenizer.encode(rendered.text, frame=Frame(literal=rendered.literal))
+        return self._tokenizer.encode(rendered.text, affixes=Affixes(literal=rendered.literal))
 
     def _with_spans(self, rendered: Rendered) -> tuple[Encoding, list[Span]]:
         """Its tokens, and which of them each answer is."""
         encoding, spans = self._encoded(rendered), _in_bytes(rendered.text, rendered.answers)
-        ranges, faults = token_ranges(spans, encoding.starts, encoding.ends, rendered.text.encode())
-        if faults:
-            raise WorkbenchError(faults[min(faults)])
+        ranges, errors = token_ranges(spans, encoding.starts, encoding.ends, rendered.text.encode())
+        if errors:
+            raise WorkbenchError(errors[min(errors)])
         return encoding, list(map(tuple, ranges.tolist()))
 
     def encode_batch(self, conversations: Sequence[Conversation]) -> ChatIds:
-        refused: list[tuple[int, str]] = []
+        refused: list[tuple[int, WorkbenchError]] = []
         rendered: dict[int, Rendered] = {}
         for position, conversation in enumerate(conversations):
             try:
                 rendered[position] = self._renderer.render(conversation)
             except RunawayError:
                 raise
-            except WorkbenchError as fault:
-                refused.append((position, str(fault)))
+            except WorkbenchError as error:
+                refused.append((position, error))
         texts = pa.array([one.text for one in rendered.values()], pa.large_string())
         ids = self._tokenizer.encode_batch(texts)
         quickly = self._answers_by_length(list(rendered.values()), texts, ids)
@@ -130,14 +128,16 @@ class Chat:
             if own is None:
                 try:
                     encoding, own = self._with_spans(one)
-                except WorkbenchError as fault:
-                    refused.append((position, str(fault)))
+                except WorkbenchError as error:
+                    refused.append((position, error))
                     continue
                 row = np.asarray(encoding.ids, np.int32)
             rows[position] = row
             answers.append(own)
         texts = texts.filter(pa.array([position in rows for position in rendered], pa.bool_()))
-        return _gathered(rows, answers, sorted(refused), [rendered[n] for n in rows], texts)
+        return _gathered(
+            rows, answers, sorted(refused, key=itemgetter(0)), [rendered[n] for n in rows], texts
+        )
 
     def _answers_by_length(
         self, rendered: list[Rendered], texts: pa.Array, ids: Ids
@@ -155,8 +155,8 @@ class Chat:
         ]
         row = np.repeat(np.arange(len(own)), list(map(len, own)))
         spans = np.array(list(chain(*own)), np.int32).reshape(-1, 2) + edges[bounds[row], None]
-        ranges, faults = token_ranges(spans, edges[:-1], edges[1:], memoryview(content))
-        found, faulty = iter((ranges - bounds[row, None]).tolist()), set(row[list(faults)].tolist())
+        ranges, errors = token_ranges(spans, edges[:-1], edges[1:], memoryview(content))
+        found, faulty = iter((ranges - bounds[row, None]).tolist()), set(row[list(errors)].tolist())
         answers = [list(islice(found, len(mine))) for mine in own]
         return [mine if mine and n not in faulty else None for n, mine in enumerate(answers)]
 
@@ -197,3 +197,27 @@ def _in_bytes(text: str, spans: list[Span]) -> list[Span]:
     sizes = (len(text[start:end].encode()) for start, end in pairwise(edges))
     byte_of = dict(zip(edges, accumulate(sizes, initial=0), strict=True))
     return [(byte_of[start], byte_of[end]) for start, end in spans]
+
+
+def token_ranges(
+    spans: Any, starts: Any, ends: Any, content: bytes | memoryview
+) -> tuple[Ints, dict[int, str]]:
+    """The first token and the end of each span, and why some can't be placed exactly.
+
+    An answer's first token may also hold the template's space before it.
+    """
+    start, end = np.asarray(spans, starts.dtype).reshape(-1, 2).T
+    first, last = ends.searchsorted(start, "right"), starts.searchsorted(end)
+    is_closed = first < last
+    is_closed[is_closed] = ends[last[is_closed] - 1] == end[is_closed]
+    unclosed = np.flatnonzero(~is_closed).tolist()
+    errors = dict.fromkeys(unclosed, "The token that ends an assistant's turn is not read as one.")
+    closed = np.flatnonzero(is_closed)
+    for number in closed[starts[first[closed]] < start[closed]].tolist():
+        if before := bytes(content[starts[first[number]] : start[number]]).strip():
+            errors[number] = (
+                "The loss can't be placed exactly: one token holds both the template's "
+                f'"{before.decode(errors="backslashreplace")}" and the start of the answer. '
+                "Put a space or a line end between them in the template."
+            )
+    return np.stack([first, last], axis=1), errors

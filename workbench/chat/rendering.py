@@ -6,26 +6,100 @@ must be the start of the whole. Later conversations with the same roles reuse wh
 the template wrote the same around their messages.
 """
 
+import json
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import accumulate, chain, count
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from workbench.chat.rendered import Rendered, Skeleton
-from workbench.chat.tools import functions_of, quoted_arguments, with_parsed_arguments
-from workbench.data.conversations import Conversation, is_learnt
+from workbench.data.conversations import Conversation, carries_loss, parsed
 from workbench.data.fields import Row, as_json
 from workbench.errors import RunawayError, WorkbenchError
 from workbench.tokens.spans import Span
 
 if TYPE_CHECKING:
     from workbench.chat.template import Template
-
 _OPEN, _CLOSE, _BREAK = "\ufdd0", "\ufdd1", "\ufdd2"  # noncharacters, which are for such use
 _ROLE, _CONTENT = itemgetter("role"), itemgetter("content")
 _MARKED = re.compile(rf"{_OPEN}(\d*){_CLOSE}")
+
+
+def functions_of(message: Row) -> Iterator[Row]:
+    for call in message.get("tool_calls") or ():
+        function = call.get("function", call) if isinstance(call, dict) else None
+        yield function if isinstance(function, dict) else {}
+
+
+def quoted_arguments(messages: list[Row]) -> list[str]:
+    """How the arguments that are JSON text read if a template encodes them once more."""
+    given = (f.get("arguments") for message in messages for f in functions_of(message))
+    return [
+        json.dumps(text, ensure_ascii=False)
+        for text in given
+        if isinstance(text, str) and isinstance(parsed(text), dict)
+    ]
+
+
+def with_parsed_arguments(message: Row) -> Row:
+    message = deepcopy(message)
+    for function in functions_of(message):
+        if isinstance(arguments := parsed(function.get("arguments")), dict):
+            function["arguments"] = arguments
+    return message
+
+
+@dataclass
+class Rendered:
+    """Its spans count characters of the text."""
+
+    text: str
+    contents: dict[int, Span]  # by message, where it stands as it was written
+    answers: list[Span]  # each turn that carries loss, to the end of its closing token
+    literal: tuple[int, ...]  # where a message spells a special token
+    left_out: int  # messages, reasoning and tool calls that the template does not render
+    quoted_twice: int  # tool calls whose arguments, JSON already, it encodes as JSON again
+
+
+class CachedLayout(NamedTuple):
+    """What the template wrote around the messages. Where it writes the same around other messages,
+    their spans follow from their lengths, and no second rendering is needed."""
+
+    between: list[str]
+    closings: list[tuple[int, int]]  # each answer's message, and how far past its end the loss goes
+
+    @classmethod
+    def of(cls, rendered: Rendered, said: list[str]) -> "CachedLayout | None":
+        """None unless each message stands once, in order, and as it was written."""
+        text, spans = rendered.text, list(rendered.contents.values())
+        is_in_order = list(rendered.contents) == list(range(len(said)))
+        if not is_in_order or [text[start:end] for start, end in spans] != said:
+            return None
+        edges, starts = [0, *chain(*spans), len(text)], [start for start, _ in spans]
+        answers = [(starts.index(start), end) for start, end in rendered.answers]
+        between = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        return cls(between, [(number, end - spans[number][1]) for number, end in answers])
+
+    def fitted(self, said: list[str], text: str) -> Rendered | None:
+        parts = [""] * (2 * len(said) + 1)
+        parts[::2], parts[1::2] = self.between, said
+        if "".join(parts) != text or not all(said) or any(map(str.isspace, said)):
+            return None
+        edges = list(accumulate(map(len, parts)))
+        spans = list(zip(edges[::2], edges[1::2], strict=False))
+        answers = [(spans[number][0], spans[number][1] + more) for number, more in self.closings]
+        return Rendered(text, dict(enumerate(spans)), answers, (), 0, 0)
+
+
+class TurnError(WorkbenchError):
+    """Its first part is the cause, and its second says which message."""
+
+
+def cause_of(error: WorkbenchError) -> str:
+    """The same for all conversations that fail in one way, so that they can be counted."""
+    return str(error.message.parts[0] if isinstance(error, TurnError) else error)
 
 
 @dataclass(frozen=True)
@@ -34,7 +108,9 @@ class Renderer:
     control: re.Pattern[str]
     only_last: bool
     parses_arguments: bool
-    _skeletons: dict[tuple[str, ...], Skeleton | None] = field(default_factory=dict)  # by the roles
+    _layouts: dict[tuple[str, ...], CachedLayout | None] = field(
+        default_factory=dict
+    )  # by the roles
 
     def render(self, conversation: Conversation) -> Rendered:
         messages, tools = conversation
@@ -49,17 +125,17 @@ class Renderer:
         text = self.template.render(messages, tools)
         if has_literal or not is_plain:
             rendered = self._examined(messages, tools, text)
-            return _mended(rendered) if has_literal else rendered
+            return _without_breaks(rendered) if has_literal else rendered
         roles, said = tuple(map(_ROLE, messages)), list(map(_CONTENT, messages))
-        if (known := self._skeletons.get(roles)) and (fitted := known.fitted(said, text)):
+        if (known := self._layouts.get(roles)) and (fitted := known.fitted(said, text)):
             return fitted
         rendered = self._examined(messages, tools, text)
-        self._skeletons[roles] = Skeleton.of(rendered, said) or known
+        self._layouts[roles] = CachedLayout.of(rendered, said) or known
         return rendered
 
     def _examined(self, messages: list[Row], tools: Any, text: str) -> Rendered:
         contents = self._contents(messages, tools, text)
-        learnt = [number for number, message in enumerate(messages) if is_learnt(message)]
+        learnt = [number for number, message in enumerate(messages) if carries_loss(message)]
         answers = [
             self._answer(messages, tools, number, text, contents)
             for number in (learnt[-1:] if self.only_last else learnt)
@@ -124,9 +200,10 @@ class Renderer:
         else:
             span = self._after_its_prompt(messages, tools, number, text)
         if span is None:
-            raise WorkbenchError(
-                f"The template does not end message {number + 1}, the assistant's, with a special "
-                "token, so the model would never learn to stop. End that turn with {{ eos_token }}."
+            raise TurnError(
+                "The template does not end an assistant turn with a special token, so the model "
+                "would never learn to stop. End that turn with {{ eos_token }}.",
+                f" The turn is message {number + 1}.",
             )
         return span
 
@@ -158,9 +235,10 @@ class Renderer:
             shorter, found, _ = text[len(before) :].partition(closing)
             if found and turn.endswith(shorter + closing) and _is_in(said, shorter):
                 return len(before), len(before) + len(shorter + closing)
-        raise WorkbenchError(
-            f"The loss can't be placed exactly on message {number + 1}: the template renders it "
-            "differently, or not at all, as the conversation goes on."
+        raise TurnError(
+            "The loss can't be placed exactly on an assistant turn: the template renders it "
+            "differently, or not at all, as the conversation goes on.",
+            f" The turn is message {number + 1}.",
         )
 
 
@@ -202,7 +280,7 @@ def _left_out(
             yield not shows_calls or str(function.get("name", "")) not in text
 
 
-def _mended(rendered: Rendered) -> Rendered:
+def _without_breaks(rendered: Rendered) -> Rendered:
     """Take the marks out of the special strings again."""
     breaks = [found.start() for found in re.finditer(_BREAK, rendered.text)]
 

@@ -11,7 +11,7 @@ from jinja2.exceptions import SecurityError
 from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from workbench.errors import RunawayError, WorkbenchError, library_faults
+from workbench.errors import RunawayError, WorkbenchError, library_errors
 
 _SECONDS = 4
 _LARGEST_PRODUCT = 1 << 20
@@ -66,7 +66,7 @@ class Template:
         sandbox.filters["tojson"] = _as_json
         midnight = datetime(today.year, today.month, today.day)
         sandbox.globals |= {"raise_exception": _refuse, "strftime_now": midnight.strftime, **tokens}
-        with library_faults("The chat template is not valid Jinja"):
+        with library_errors("The chat template is not valid Jinja"):
             self._compiled = {name: sandbox.from_string(text) for name, text in sources.items()}
         # Jinja would copy its chain of globals for each rendering, which takes longer than that.
         self._globals = dict(sandbox.globals) | {"documents": None}
@@ -80,12 +80,12 @@ class Template:
         try:
             context = compiled.new_context(self._globals | values, shared=True)
             return "".join(compiled.root_render_func(context))
-        except TimeoutError as fault:
-            raise RunawayError(f"{fault}. Look for a loop inside a loop.") from None
-        except Exception as fault:
+        except TimeoutError as error:
+            raise RunawayError(f"{error}. Look for a loop inside a loop.") from None
+        except Exception as error:
             raise WorkbenchError(
-                f"The chat template fails on it: {str(fault)[:300].rstrip('.')}."
-            ) from fault
+                f"The chat template fails on it: {str(error)[:300].rstrip('.')}."
+            ) from error
 
 
 def _refuse(message: str) -> NoReturn:

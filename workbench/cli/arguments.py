@@ -1,191 +1,285 @@
-"""Every command's arguments. Nothing heavy is imported, so that --help answers at once.
+"""Flags from options models, and the way back from a call to a Config."""
 
-An option's `dest` is its name in the config, where it has one.
-"""
+import copy
+import shutil
+import sys
+import textwrap
+import tomllib
+from argparse import (
+    SUPPRESS,
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    HelpFormatter,
+    Namespace,
+)
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, get_origin
 
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from workbench.cli.console import Console
+from workbench.config import (
+    CompareOptions,
+    Config,
+    DataOptions,
+    ExportOptions,
+    Options,
+    Preparation,
+    TokenizerConfig,
+    WorkerOptions,
+)
+from workbench.config.base import OptionInfo
+from workbench.config.tokenizers import AcceleratedOptions, WordOptions
+from workbench.errors import Option, UsageError, WorkbenchError, did_you_mean, library_errors
 
-import workbench
-from workbench.cli import groups, review_arguments
+Model = TypeVar("Model", bound=Options)
+_METAVARS: dict[Any, str] = {int: "N", float: "NUMBER"}
 
 
-def parse(arguments: list[str]) -> Namespace:
-    parser = ArgumentParser("workbench", description=workbench.__doc__)
-    parser.add_argument("--version", action="version", version=workbench.__version__)
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    own = (_app, _records, _tokenize, _tokenizers, _compare, _train, _export, _verify, _download)
-    definitions = {define.__name__.lstrip("_"): define for define in own}
-    for name, define in (definitions | {"review": review_arguments.define}).items():
-        define(
-            commands.add_parser(
-                name, help=define.__doc__, description=define.__doc__, allow_abbrev=False
-            )
+class Parser(ArgumentParser):
+    """--help describes the common options and only names the others. --help-all describes all."""
+
+    def __init__(self, prog: str, **settings: Any) -> None:
+        super().__init__(prog, allow_abbrev=False, **settings)
+        self.uncommon: list[Action] = []
+        self.add_uncommon("--help-all", action=_FullHelp, nargs=0, help="Describe every option.")
+        self.add_uncommon(
+            "--traceback",
+            action="store_true",
+            default=SUPPRESS,
+            help="On an error, also print its traceback.",
         )
-    opens_app = not arguments or (
-        arguments[0].startswith("--") and arguments[0] not in ("--help", "--version")
-    )
-    return parser.parse_args(["app"] * opens_app + arguments)
+
+    def add_uncommon(self, *names: str, **settings: Any) -> None:
+        self.uncommon.append(self.add_argument(*names, **settings))
+
+    @property
+    def documented(self) -> list[Action]:
+        return [a for a in self._actions if a.help != SUPPRESS and a.dest != "help"]
+
+    def format_usage(self) -> str:
+        parts = ["usage:", self.prog]
+        for action in self.documented:
+            name = str(action.metavar or "|".join(action.choices or ()))
+            if not action.option_strings:
+                parts.append(f"[{name}]" if action.nargs == "?" else name)
+            elif action.required:
+                parts += [action.option_strings[0], name]
+        return " ".join([*parts, "[options]\n"])
+
+    def format_help(self, in_full: bool = False) -> str:
+        formatter = HelpFormatter(self.prog)
+        formatter.add_text(self.format_usage())
+        formatter.add_text(self.description)
+        if in_full:
+            sections = {group.title: group._group_actions for group in self._action_groups}
+        else:
+            common = [_briefly(a) for a in self.documented if a not in self.uncommon]
+            sections = {"arguments": sorted(common, key=lambda a: bool(a.option_strings))}
+        for title, actions in sections.items():
+            formatter.start_section(title)
+            formatter.add_arguments(actions)
+            formatter.end_section()
+        text = formatter.format_help()
+        if in_full or len(self.uncommon) <= 2:
+            return text
+        others = " ".join(action.option_strings[0] for action in self.uncommon[1:])
+        width = shutil.get_terminal_size().columns - 2
+        lines = textwrap.wrap(others, width - 2, break_on_hyphens=False)
+        return "\n  ".join([f"{text}\nmore options, which --help-all describes:", *lines]) + "\n"
 
 
-def _app(parser: ArgumentParser) -> None:
-    """Open the app, with this folder as its workspace (the default)."""
-    add = parser.add_argument
-    add("--port", type=_port, metavar="N", help="by default 8501, or the next that is free")
-    add("--no-browser", action="store_true")
-    add(
-        "--host",
-        default="127.0.0.1",
-        metavar="ADDRESS",
-        help="beyond loopback, a token is required",
-    )
-    add(
-        "--allow-host",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="a name that it is reached by, as through a proxy; a token is then required",
-    )
-    add(
-        "--allow-folder",
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="a folder that a shared server may use, beside the workspace",
-    )
+class _FullHelp(Action):
+    def __call__(self, parser: Any, *_: Any, **__: Any) -> None:
+        print(parser.format_help(in_full=True), end="")
+        parser.exit()
 
 
-def _records(parser: ArgumentParser) -> None:
-    """Show a dataset's records, as the tokenizers get them."""
-    groups.data(parser)
-    parser.add_argument("--sample", type=groups.count, metavar="N", help="N records drawn from all")
-    parser.add_argument("--seed", type=int, default=0, dest="sample_seed", metavar="N")
-    groups.flag(parser, "--json", "a line of JSON for each record")
+def _briefly(action: Action) -> Action:
+    brief = copy.copy(action)
+    brief.help = getattr(action, "summary", action.help)
+    return brief
 
 
-def _tokenize(parser: ArgumentParser) -> None:
-    """Show how tokenizers cut a text, or each record."""
-    parser.add_argument("text_given", nargs="?", metavar="TEXT")
-    groups.tokenizers(parser)
-    groups.data(parser, "--data")
-    groups.flag(parser, "--json", "a line of JSON for each record and tokenizer")
-    groups.flag(parser, "--ids", "also list each token's id, offsets and kind")
+def add_command(commands: Any, name: str, about: str) -> Parser:
+    parser: Parser = commands.add_parser(name, help=about, description=about)
+    return parser
 
 
-def _tokenizers(parser: ArgumentParser) -> None:
-    """List the tokenizer families, or one's options."""
-    parser.add_argument("spec", nargs="?", metavar="SPEC")
+def add_options(
+    parser: Parser, model: type[Options], title: str, names: Iterable[str] | None = None
+) -> None:
+    """A flag for each of the named options. By default, for all that the model has."""
+    described = model.describe()
+    groups = {group.title: group for group in parser._action_groups}
+    group = groups.get(title) or parser.add_argument_group(title)
+    for name in described if names is None else names:
+        option = described[name]
+        if not option.offered.hidden:
+            action: Any = group.add_argument(
+                option.flag,
+                dest=f"{model.__name__}.{name}",
+                default=SUPPRESS,
+                help=option.full_help.replace("%", "%%"),
+                **_settings_for(option),
+            )
+            action.summary = option.summary.replace("%", "%%")
+            if not option.offered.common:
+                parser.uncommon.append(action)
 
 
-def _compare(parser: ArgumentParser) -> None:
-    """Compare tokenizers over a whole corpus. The first is the baseline."""
-    add = parser.add_argument
-    groups.slices(parser)
-    add("--context-length", type=groups.count, metavar="N", help="by default 1024")
-    add("--width", type=groups.count, metavar="N", help="of the embeddings; by default 1024")
-    add("--seed", type=int, dest="sample_seed", metavar="N")
-    groups.flag(
-        parser, "--full", "round trips, boundaries and words on every record, not on a sample"
-    )
-    add(
-        "--fail-on",
-        action="append",
-        default=[],
-        metavar="CONDITION",
-        help="exit with 1 on: fail, warn, a check's name, or growth=PERCENT",
-    )
-    groups.flag(parser, "--json", "all figures as JSON")
-    add("--html", metavar="FILE", help="write a self-contained page")
-    groups.tokenizers(parser)
-    groups.data(parser)
-    groups.workers(parser)
+def _settings_for(option: OptionInfo) -> dict[str, Any]:
+    metavar = option.offered.metavar or _METAVARS.get(option.type, "TEXT")
+    if choices := option.offered.words or option.choices:
+        return {"choices": list(choices)}
+    if option.type is bool:
+        return {"action": BooleanOptionalAction}
+    if isinstance(metavar, tuple):
+        return {"action": "append", "nargs": 2, "metavar": metavar}
+    if get_origin(option.type) is dict:
+        return {"action": "append", "type": partial(_pair, metavar), "metavar": metavar}
+    if get_origin(option.type) is tuple:
+        return {"action": "append", "metavar": metavar}
+    return {"type": option.type if option.type in (int, float) else str, "metavar": metavar}
 
 
-def _train(parser: ArgumentParser) -> None:
-    """Train a tokenizer, and compare it on records that it has not seen."""
-    add = parser.add_argument
-    add("-o", "--output", required=True, metavar="DIR")
-    add("--model", choices=["bpe", "wordpiece", "unigram"])
-    add("--vocab-size", type=int, metavar="N")
-    add("--eos-token", metavar="TOKEN")
-    add("--pad-token", metavar="TOKEN")
-    add("--special-token", action="append", dest="special_tokens", metavar="TOKEN")
-    groups.flag(parser, "--split-digits", "make each digit a token")
-    add("--held-out", type=float, metavar="SHARE", help="by default 0.1")
-    add("--seed", type=int, metavar="N")
-    groups.specs(parser, "one to compare it with")
-    groups.data(parser)
-    add("--progress", help=SUPPRESS)
+def _pair(form: str, text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"write it as {form}, not {text}")
+    return name, value
 
 
-def _export(parser: ArgumentParser) -> None:
-    """Encode a dataset into a bundle for training."""
-    add = parser.add_argument
-    add("-o", "--output", required=True, metavar="DIR")
-    add("--format", choices=["parquet", "sqlite", "bin", "tfds", "jsonl", "docbin"])
-    add(
-        "--add",
-        choices=["template", "none", "eos", "bos-eos"],
-        help="special tokens around each record; by default the tokenizer's template",
-    )
-    add("--eos-token", metavar="TOKEN", help="where the tokenizer names none")
-    add("--bos-token", metavar="TOKEN")
-    groups.flag(parser, "--offsets", "write each token's byte offsets")
-    groups.flag(parser, "--text", "write the text too")
-    groups.flag(parser, "--pieces", "write each token's string too")
-    add(
-        "--keep",
-        action="append",
-        metavar="FIELD",
-        help="carry a field along; by default label or labels, and '' for none",
-    )
-    add("--max-length", type=int, metavar="N")
-    add(
-        "--overflow",
-        choices=["truncate", "drop", "split", "pack"],
-        help="what to do about --max-length",
-    )
-    add("--stride", type=int, metavar="N", help="tokens that the rows of a split record share")
-    add(
-        "--set-aside",
-        action="append",
-        type=_share,
-        metavar="NAME=SHARE",
-        help="a seeded split, such as validation=0.01",
-    )
-    add("--seed", type=int, metavar="N")
-    groups.flag(parser, "--compress", "for sqlite: zstd blocks")
-    groups.flag(parser, "--append", "add to a sqlite bundle")
-    groups.replacing(parser)
-    groups.tokenizers(parser)
-    groups.data(parser)
-    groups.workers(parser)
+def given(call: Namespace, model: type[Options]) -> dict[str, Any]:
+    """The values that the call has for the model's options."""
+    values = {}
+    for name, option in model.describe().items():
+        if (value := getattr(call, f"{model.__name__}.{name}", None)) is None:
+            continue
+        if option.offered.words:
+            value = option.offered.words[value]
+        elif option.offered.from_file:
+            with library_errors(f"{value} can't be read"):
+                value = Path(value).read_text(encoding="utf-8-sig")
+        elif get_origin(option.type) is dict:
+            keys = [key for key, _ in value]
+            if repeated := [key for key in keys if keys.count(key) > 1]:
+                raise UsageError(Option(name), f' has "{repeated[0]}" twice. Give each once.')
+            value = dict(value)
+        values[name] = value
+    return values
 
 
-def _verify(parser: ArgumentParser) -> None:
-    """Check a bundle's files and its tokenizer."""
-    parser.add_argument("bundle", metavar="DIR")
-    groups.flag(parser, "--full", "encode every record again with the reference library")
+def options_of(call: Namespace, model: type[Model]) -> Model:
+    return model.parse(given(call, model))
+
+
+def add_data(parser: Parser, flag: str | None = None, *, exports: bool = False) -> None:
+    """DATA, or a flag for it, with --config and the options for reading and preparing records."""
+    about = DataOptions.describe()["source"].help
+    if flag:
+        parser.add_argument(flag, dest="source", metavar="DATA", help=about)
+    else:
+        parser.add_argument("source", nargs="?", metavar="DATA", help=about)
+    parser.add_argument("--config", metavar="FILE", help="A workbench.toml. Flags override it.")
+    names = [name for name in DataOptions.describe() if exports or name != "keep"]
+    add_options(parser, DataOptions, "reading the data", names)
+    add_options(parser, Preparation, "preparing the text")
+
+
+def add_specs(parser: Parser, about: str) -> None:
     parser.add_argument(
-        "--data", action="append", default=[], help="where an input is now, if it has moved"
+        "-t", "--tokenizer", action="append", default=[], dest="specs", metavar="SPEC", help=about
     )
-    groups.workers(parser)
 
 
-def _download(parser: ArgumentParser) -> None:
-    """Download and prepare a dataset of the TensorFlow Datasets catalogue."""
-    parser.add_argument("source", metavar="tfds:NAME")
-    parser.add_argument("--progress", help=SUPPRESS)
+def add_tokenizers(parser: Parser) -> None:
+    add_specs(
+        parser, "A tokenizer, such as spacy:en, hf:HUB_ID or a path. See: workbench tokenizers"
+    )
+    parser.add_uncommon(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        dest="settings",
+        metavar="OPTION=VALUE",
+        help="Set any tokenizer option, such as alphanum_only=false.",
+    )
+    for model in (WordOptions, AcceleratedOptions):
+        add_options(parser, model, "tokenizer options, for each tokenizer that has them")
 
 
-def _port(text: str) -> int:
-    if groups.count(text) > 65535:
-        raise ArgumentTypeError("ports end at 65535")
+def add_workers(parser: Parser) -> None:
+    add_options(parser, WorkerOptions, "workers")
+    add_progress_file(parser)
+
+
+def add_progress_file(parser: Parser) -> None:
+    parser.add_argument("--progress", help=SUPPRESS)  # the app reads its jobs' progress from there
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text} is not a whole number from 1")
     return int(text)
 
 
-def _share(text: str) -> tuple[str, float]:
-    name, _, share = text.partition("=")
+def config_of(call: Namespace, console: Console, *, needs_data: bool = True) -> Config:
+    """The call's --config, with its other arguments laid over it."""
+    if needs_data and not (call.source or call.config):
+        raise UsageError("Give DATA, such as news.jsonl or sample:news, or --config FILE.")
+    if call.config == "-":
+        config = Config.from_toml(sys.stdin.buffer.read().decode(), "The config")
+    else:
+        config = Config.load(call.config) if call.config else Config()
+    options = {"source": call.source} if call.source else {}
+    for model in (DataOptions, Preparation, CompareOptions, ExportOptions):
+        options |= given(call, model)
     try:
-        return name, float(share)
-    except ValueError:
-        raise ArgumentTypeError(f"write it as validation=0.01, not {text}") from None
+        config = Config.of(config, getattr(call, "specs", []), **options)
+    except WorkbenchError as wrong:
+        raise UsageError(wrong.message) from wrong
+    if "settings" in call:
+        config = config.replace(tokenizers=_with_options(config.tokenizers, call))
+    is_the_apps_job = getattr(call, "progress", None)  # there, the user is asked first
+    if needs_data and config.data.source.startswith("tfds:") and not is_the_apps_job:
+        from workbench.data.sources import tfds_catalogue
+
+        with redirect_stdout(sys.stderr):  # TFDS prints, and standard output is for results
+            name = config.data.source.removeprefix("tfds:")
+            tfds_catalogue.prepare_if_needed(name, console.notice, console.progress)
+    return config
+
+
+def _with_options(entries: Sequence[TokenizerConfig], call: Namespace) -> Sequence[TokenizerConfig]:
+    options = given(call, WordOptions) | given(call, AcceleratedOptions)
+    if "accelerate" in options:  # a tokenizer with no fast engine can ignore it
+        is_on = options.pop("accelerate")
+        entries = [entry.accelerated(is_on) for entry in entries]
+    options |= dict(call.settings)
+    if not options or not entries:
+        return entries
+    known = {name for entry in entries for name in entry.options_model.describe()}
+    if unknown := [name for name in options if name not in known]:
+        raise UsageError(
+            "None of these tokenizers has the option "
+            f'"{unknown[0]}".{did_you_mean(unknown[0], known)} `workbench tokenizers SPEC` lists '
+            "a tokenizer's options."
+        )
+    return [
+        entry.replace(**{name: value for name, value in options.items() if entry.has_option(name)})
+        for entry in entries
+    ]
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """The value is read as TOML if it is TOML, and otherwise as plain text."""
+    name, value = _pair("OPTION=VALUE", text)
+    try:
+        return name.replace("-", "_"), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name.replace("-", "_"), value

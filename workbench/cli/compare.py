@@ -1,58 +1,86 @@
-"""workbench compare"""
+"""Compare tokenizers over a whole corpus. The first is the baseline."""
 
 import pickle
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
-from workbench.cli.configuring import config_of, given
+from workbench.cli.arguments import (
+    Parser,
+    add_data,
+    add_options,
+    add_tokenizers,
+    add_workers,
+    config_of,
+    options_of,
+)
 from workbench.cli.console import Console
-from workbench.comparison.report import add_comparison
-from workbench.comparison.result import Comparison, allowed_growth
-from workbench.comparison.running import Compare
-from workbench.config import CompareOptions
+from workbench.config import CompareOptions, ExportOptions, WorkerOptions
 from workbench.errors import UsageError, WorkbenchError
-from workbench.execution import Workers
-from workbench.render.document import Html, Terminal
+from workbench.paths import write_atomically
 
 
-def run(call: Namespace, console: Console) -> int:
+def add_arguments(parser: Parser) -> None:
+    add_comparing(parser)
+    add = parser.add_argument
+    add(
+        "--fail-on",
+        action="append",
+        default=[],
+        metavar="CONDITION",
+        help="Exit with 1 on fail, warn, a check's name, or growth=PERCENT.",
+    )
+    add("--json", action="store_true", help="Print all results as JSON.")
+    add("--html", metavar="FILE", help="Also write a self-contained page.")
+
+
+def add_comparing(parser: Parser) -> None:
+    add_tokenizers(parser)
+    add_data(parser)
+    add_options(parser, CompareOptions, "comparing")
+    add_options(parser, ExportOptions, "comparing", ["train_on", "split_by"])
+    add_workers(parser)
+
+
+def run(call: Namespace, console: Console) -> None:
+    from workbench.comparison.comparison import Comparison, allowed_growth
+    from workbench.comparison.job import Compare
+    from workbench.comparison.report import add_comparison
+    from workbench.render.document import Html, Terminal
+
+    def worded_json(comparison: Comparison) -> dict[str, Any]:
+        plain = comparison.data.as_json() if call.progress else comparison.to_json()
+        return plain | {"notices": list(map(console.word, comparison.data.notices))}
+
+    # The arguments are checked now, and not after the count.
     conditions = [condition for listed in call.fail_on for condition in listed.split(",")]
     for condition in conditions:
         allowed_growth(condition)
-    if call.html and not (folder := Path(call.html).parent).is_dir():  # now, not after the count
+    if call.html and not (folder := Path(call.html).parent).is_dir():
         raise UsageError(f"--html: there is no folder {folder}.")
-    job = Compare(config_of(call, console, **given(call, CompareOptions)))
-    job.workers, job.on_progress = Workers(call.workers, call.scheduler), console.progress
+    job = Compare(config_of(call, console), options_of(call, WorkerOptions), console.progress)
     if call.progress:
-        job.known = _Folder(Path(call.progress).parents[1] / "tallies")
-        job.on_result = console.result
+        job.cache = _FolderCache(Path(call.progress).parents[1] / "counts")
+        job.on_result = lambda so_far: console.result(worded_json(so_far))
     comparison = job.run()
-    console.notices(comparison.data["notices"])
+    console.notices(comparison.data.notices)
     if call.html:
         page = Html(f"Tokenizers on {Path(job.config.data.source).name}")
         add_comparison(page, comparison)
         Path(call.html).write_bytes(str(page).encode())
     if call.progress:
-        console.result(comparison)
+        console.result(worded_json(comparison))
     elif call.json:
-        console.json(comparison.to_json())
+        console.json(worded_json(comparison))
     else:
-        show(comparison, console)
+        add_comparison(text := Terminal(""), comparison, briefly=True)
+        console.draw(text.parts)
     if reasons := comparison.failures(conditions):
         raise WorkbenchError("\n".join(["The comparison fails --fail-on:", *reasons]))
-    return 0
 
 
-def show(comparison: Comparison, console: Console) -> None:
-    text = Terminal("")
-    add_comparison(text, comparison, briefly=True)
-    console.draw(text.parts)
-
-
-class _Folder:
-    """Tallies that one of the app's jobs leaves for the next, in the server's private folder."""
+class _FolderCache:
+    """Counts that one of the app's jobs leaves for the next, in the server's private folder."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -62,7 +90,5 @@ class _Folder:
         path = self._folder / key
         return pickle.loads(path.read_bytes()) if path.is_file() else None
 
-    def __setitem__(self, key: str, tally: Any) -> None:
-        draft = self._folder / uuid4().hex
-        draft.write_bytes(pickle.dumps(tally))
-        draft.replace(self._folder / key)
+    def __setitem__(self, key: str, counts: Any) -> None:
+        write_atomically(self._folder / key, pickle.dumps(counts))

@@ -1,22 +1,21 @@
-"""workbench download"""
+"""Download and prepare a dataset from the TensorFlow Datasets catalogue."""
 
-import contextlib
 import sys
 from argparse import Namespace
+from contextlib import redirect_stdout
 
+from workbench.cli.arguments import Parser, add_progress_file
 from workbench.cli.console import Console
-from workbench.data.sources import tfds_catalogue
 
 
-def run(call: Namespace, console: Console) -> int:
-    download(call.source, console)
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("source", metavar="tfds:NAME", help="The dataset.")
+    add_progress_file(parser)
+
+
+def run(call: Namespace, console: Console) -> None:
+    from workbench.data.sources.tfds_catalogue import prepare_if_needed
+
+    with redirect_stdout(sys.stderr):  # TFDS prints, and standard output is for results
+        prepare_if_needed(call.source.removeprefix("tfds:"), console.notice, console.progress)
     console.say(f"{call.source} is ready.")
-    return 0
-
-
-def download(source: str, console: Console) -> None:
-    name = source.removeprefix("tfds:")
-    size = tfds_catalogue.download_size(name)
-    console.notice(f"Downloading tfds:{name} ({size}) to {tfds_catalogue.data_folder()}.")
-    with contextlib.redirect_stdout(sys.stderr):  # TFDS prints, and standard output is for results
-        tfds_catalogue.prepare(name, console.progress)

@@ -1,25 +1,33 @@
-"""workbench records"""
+"""Show a dataset's records, as the tokenizers get them."""
 
 from argparse import Namespace
 
-from workbench.cli.configuring import config_of
+from workbench.cli.arguments import Parser, add_data, config_of, whole_number
 from workbench.cli.console import Console
-from workbench.data import Dataset
-from workbench.render.visible import printable
 
 
-def run(call: Namespace, console: Console) -> int:
+def add_arguments(parser: Parser) -> None:
+    add_data(parser)
+    add = parser.add_argument
+    add("--sample", type=whole_number, metavar="N", help="Show N records drawn from all the data.")
+    add("--seed", type=int, default=0, metavar="N", help="The seed of that sample. Default: 0.")
+    add("--json", action="store_true", help="Print a line of JSON for each record.")
+
+
+def run(call: Namespace, console: Console) -> None:
+    from workbench.data import Dataset
+    from workbench.render.escaping import printable
+
     dataset = Dataset(config_of(call, console).data)
-    for record in dataset.sample(call.sample, call.sample_seed) if call.sample else dataset:
-        if call.json:
-            several: dict[str, object] = {"texts": record.texts} if len(record.texts) > 1 else {}
-            several |= {"messages": record.conversation.messages} if record.conversation else {}
-            console.json(
-                {"index": record.number, "text": record.text, **several, "fields": record.fields}
-            )
-        else:
-            console.say(
-                f"{record.number:<6} " + "\n       ".join(map(printable, record.texts.values()))
-            )
+    for record in dataset.sample(call.sample, call.seed) if call.sample else dataset:
+        if not call.json:
+            texts = "\n       ".join(map(printable, record.texts.values()))
+            console.say(f"{record.number:<6} {texts}")
+            continue
+        line: dict[str, object] = {"index": record.number, "text": record.text}
+        if len(record.texts) > 1:
+            line["texts"] = record.texts
+        if record.conversation:
+            line["messages"] = record.conversation.messages
+        console.json(line | {"fields": record.fields})
     console.notices(dataset.notices(listed=1000))
-    return 0

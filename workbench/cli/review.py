@@ -1,85 +1,143 @@
-"""workbench review"""
+"""Review tokenizers as a team, and export what was decided."""
 
 import getpass
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from workbench.backends import TokenizerConfig
-from workbench.chat.panes import pane_of
-from workbench.cli.configuring import config_of, given
+from workbench.cli.arguments import (
+    Parser,
+    add_command,
+    add_options,
+    add_workers,
+    config_of,
+    options_of,
+)
+from workbench.cli.compare import add_comparing
 from workbench.cli.console import Console
-from workbench.cli.export import carry_out
-from workbench.comparison.running import Compare
-from workbench.config import CompareOptions
-from workbench.data import Dataset
+from workbench.cli.export import add_output, run_export
+from workbench.config import OutputOptions, WorkerOptions
 from workbench.errors import UsageError, WorkbenchError
-from workbench.execution import Workers
-from workbench.render.document import Html, Markdown, Terminal
-from workbench.render.payload import Pane
-from workbench.review import report
-from workbench.review.changes import changes_of, failed_examples
-from workbench.review.contributing import Place, add_note, pin_example
-from workbench.review.entries import Resolution
-from workbench.review.handover import export_of
-from workbench.review.starting import start
-from workbench.review.store import Review, names
+
+if TYPE_CHECKING:
+    from workbench.review.store import Review
 
 
-def run(call: Namespace, console: Console) -> int:
+def add_arguments(parser: Parser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True, help="One of:")
+    add_command(actions, "list", "List the reviews in this workspace.")
+
+    def action(name: str, about: str, function: Any = None, signed: bool = False) -> Parser:
+        own = add_command(actions, name, about)
+        own.set_defaults(function=function)
+        own.add_argument("name", metavar="NAME", help="The review's name.")
+        if signed:
+            own.add_argument("--author", required=True, metavar="WHO", help="Your name.")
+        return own
+
+    new = action("new", "Freeze a config, and compare its tokenizers.")
+    new.add_argument("--question", default="", metavar="TEXT", help="What is to be decided.")
+    new.add_argument("--author", metavar="WHO", help="Your name. Default: your login.")
+    add_comparing(new)
+
+    note = action("note", "Write a note.", _note, signed=True)
+    note.add_argument("text", metavar="TEXT", help="The note.")
+    note.add_argument("--span", type=_span, metavar="START-END", help="The bytes that it is about.")
+    note.add_argument("-t", "--tokenizer", metavar="NAME", help="The tokenizer that it is about.")
+    pin = action(
+        "pin", "Keep a record or a text as an example, with its tokens.", _pin, signed=True
+    )
+    pin.add_argument("--text", metavar="TEXT", help="The text, unless --record is given.")
+    pin.add_argument("--about", default="", metavar="TEXT", help="What the example shows.")
+    for own in (note, pin):
+        own.add_argument("--record", type=int, metavar="N", help="The record's number, from 0.")
+        own.add_argument("--field", metavar="NAME", help="Its text field. Default: the first.")
+
+    add = action("resolve", "Mark a note as resolved.", _resolve, signed=True).add_argument
+    add("note", metavar="NOTE_ID", help="The note's id, which `review show` lists.")
+    add("--reopen", action="store_true", help="Open it again.")
+
+    add = action(
+        "verdict", "Give your verdict on one tokenizer.", _verdict, signed=True
+    ).add_argument
+    add("tokenizer", metavar="TOKENIZER", help="Its name in the review.")
+    add("verdict", choices=["accept", "reject", "unsure"], help="The verdict.")
+    add("reason", metavar="REASON", help="The reason for it.")
+
+    add = action("decide", "Close the review with a choice.", _decide, signed=True).add_argument
+    add("tokenizer", metavar="TOKENIZER", help="The chosen tokenizer's name in the review.")
+    add("reasons", metavar="REASONS", help="Why it was chosen.")
+    add("--rejected", default="", metavar="TEXT", help="Why the others were not.")
+    add("--missing", default="", metavar="TEXT", help="What evidence is missing.")
+
+    add = action("show", "Show the review.", _show).add_argument
+    add("--json", action="store_true", help="Print it as JSON.")
+    add = action("report", "Write a report.", _report).add_argument
+    add("-o", "--output", required=True, metavar="FILE", help="HTML, or Markdown for a .md file.")
+    action("check", "Fail if a pinned example's tokens have changed.", _check)
+    export = action("export", "Export the decision, from exactly the reviewed config.", _export)
+    add_output(export)
+    add_options(export, OutputOptions, "an earlier export in the folder", ["overwrite", "restart"])
+    add_workers(export)
+
+
+def _span(text: str) -> tuple[int, int]:
+    start, _, end = text.partition("-")
+    if not (start.isdecimal() and end.isdecimal()):
+        raise ArgumentTypeError(f"write it as 12-17, not {text}")
+    return int(start), int(end)
+
+
+def run(call: Namespace, console: Console) -> None:
+    from workbench.comparison.job import Compare
+    from workbench.review.store import Review, names
+    from workbench.review.workflow import start
+
     if call.action == "list":
         for name in names():
             console.say(name)
     elif call.action == "new":
-        job = Compare(config_of(call, console, **given(call, CompareOptions)))
-        job.workers, job.on_progress = Workers(call.workers, call.scheduler), console.progress
+        job = Compare(config_of(call, console), options_of(call, WorkerOptions), console.progress)
         review = start(call.name, job, call.question, call.author or getpass.getuser())
         console.say(f"Started the review {call.name} in {review.folder}.")
     else:
         review = Review(call.name)
         console.notices(review.damaged)
-        _ACTIONS[call.action](review, call, console)
-    return 0
+        call.function(review, call, console)
 
 
-def _note(review: Review, call: Namespace, console: Console) -> None:
+def _note(review: "Review", call: Namespace, console: Console) -> None:
+    from workbench.review.notes import add_note, location_in, panes_at
+
     if call.record is None and (call.span or call.field):
         raise UsageError("--span and --field need --record.")
-    place = None if call.record is None else _place(review, call.record, call.field)
+    place = None if call.record is None else location_in(review, call.record, call.field)
     shown = None
     if place and place.conversation and call.span:  # a span points into the baseline's rendering
-        encoding = _panes(review, place)[0].encoding
+        encoding = panes_at(review, place)[0].encoding
         shown = encoding.text if encoding else None
     note = add_note(review, call.author, call.text, place, call.span, call.tokenizer, shown)
     console.say(f"Added the note {note.id}.")
 
 
-def _pin(review: Review, call: Namespace, console: Console) -> None:
+def _pin(review: "Review", call: Namespace, console: Console) -> None:
+    from workbench.chat.panes import TextLocation
+    from workbench.review.notes import location_in, panes_at, pin_example
+
     if (call.record is None) == (call.text is None):
         raise UsageError("Give either --record or --text.")
-    place = Place(call.text) if call.record is None else _place(review, call.record, call.field)
-    example = pin_example(review, call.author, call.about, place, _panes(review, place))
+    place = (
+        TextLocation(call.text)
+        if call.record is None
+        else location_in(review, call.record, call.field)
+    )
+    example = pin_example(review, call.author, call.about, place, panes_at(review, place))
     console.say(f"Pinned the example {example.id}.")
 
 
-def _panes(review: Review, place: Place) -> list[Pane]:
-    config, content = review.config, place.conversation or place.text
-    return [
-        pane_of(e, TokenizerConfig.load, content, place.frame, config.export.train_on)
-        for e in config.tokenizers
-    ]
+def _resolve(review: "Review", call: Namespace, console: Console) -> None:
+    from workbench.review.entries import Resolution
 
-
-def _place(review: Review, number: int, field: str | None) -> Place:
-    dataset = Dataset(review.config.data)
-    field = field or dataset.fields[0]
-    if field not in dataset.fields:
-        raise WorkbenchError(
-            f'"{field}" is not under review. These are: {", ".join(dataset.fields)}.'
-        )
-    return Place.of(dataset.record(number), field, dataset.selection.preparations[field])
-
-
-def _resolve(review: Review, call: Namespace, console: Console) -> None:
     if call.note not in [note.id for note in review.notes]:
         raise WorkbenchError(
             f'There is no note "{call.note}". `workbench review show` lists their ids.'
@@ -88,12 +146,12 @@ def _resolve(review: Review, call: Namespace, console: Console) -> None:
     console.say(f"The note is {'open again' if call.reopen else 'resolved'}.")
 
 
-def _verdict(review: Review, call: Namespace, console: Console) -> None:
+def _verdict(review: "Review", call: Namespace, console: Console) -> None:
     review.verdict(call.tokenizer, call.verdict, call.reason, author=call.author)
     console.say("The verdict is recorded.")
 
 
-def _decide(review: Review, call: Namespace, console: Console) -> None:
+def _decide(review: "Review", call: Namespace, console: Console) -> None:
     review.decide(
         author=call.author,
         choice=call.tokenizer,
@@ -104,7 +162,11 @@ def _decide(review: Review, call: Namespace, console: Console) -> None:
     console.say(f"Decided on {call.tokenizer}.")
 
 
-def _show(review: Review, call: Namespace, console: Console) -> None:
+def _show(review: "Review", call: Namespace, console: Console) -> None:
+    from workbench.render.document import Terminal
+    from workbench.review import report
+    from workbench.review.changes import changes_of
+
     if call.json:
         console.json(report.as_json(review, changes_of(review)))
     else:
@@ -112,7 +174,11 @@ def _show(review: Review, call: Namespace, console: Console) -> None:
         console.draw(text.parts)
 
 
-def _report(review: Review, call: Namespace, console: Console) -> None:
+def _report(review: "Review", call: Namespace, console: Console) -> None:
+    from workbench.render.document import Html, Markdown
+    from workbench.review import report
+    from workbench.review.changes import changes_of
+
     is_markdown = Path(call.output).suffix.lower() in (".md", ".markdown")
     document = (Markdown if is_markdown else Html)(f"Review: {review.name}")
     report.add_review(document, review, changes_of(review), briefly=is_markdown)
@@ -120,7 +186,9 @@ def _report(review: Review, call: Namespace, console: Console) -> None:
     console.say(f"Wrote {call.output}.")
 
 
-def _check(review: Review, call: Namespace, console: Console) -> None:
+def _check(review: "Review", call: Namespace, console: Console) -> None:
+    from workbench.review.changes import failed_examples
+
     if not review.examples:
         raise WorkbenchError(
             "No example is pinned, so there is nothing to check. See: workbench review pin"
@@ -130,13 +198,7 @@ def _check(review: Review, call: Namespace, console: Console) -> None:
     console.say(f"The pinned examples ({len(review.examples):,}) have the tokens that they had.")
 
 
-def _export(review: Review, call: Namespace, console: Console) -> None:
-    job = export_of(review, Path(call.output))
-    job.overwrite, job.restart = bool(call.overwrite), bool(call.restart)
-    carry_out(job, call, console)
+def _export(review: "Review", call: Namespace, console: Console) -> None:
+    from workbench.review.workflow import export_of
 
-
-_ACTIONS = {
-    action.__name__.lstrip("_"): action
-    for action in (_note, _pin, _resolve, _verdict, _decide, _show, _report, _check, _export)
-}
+    run_export(export_of(review, Path(call.output)), call, console)

@@ -1,97 +1,94 @@
-"""workbench tokenize"""
+"""Show how tokenizers split a text, or each record of a dataset."""
 
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
-from workbench.backends import Frame, Tokenizer, TokenizerConfig, WordTokenizer
-from workbench.backends.fitting import fit_all
-from workbench.chat import IGNORED
-from workbench.chat.panes import pane_of
-from workbench.cli.configuring import config_of
+from workbench.cli.arguments import Parser, add_data, add_options, add_tokenizers, config_of
 from workbench.cli.console import Console
-from workbench.config import Config
-from workbench.data import Dataset, Preparation
-from workbench.data.options import EVERY_FIELD
-from workbench.data.splits import Splitter
+from workbench.config import Config, ExportOptions, Preparation, TokenizerConfig
+from workbench.config.data import EVERY_FIELD
 from workbench.errors import UsageError, WorkbenchError
-from workbench.markers import with_markers
-from workbench.progress import counted
-from workbench.render.colours import colour_of
-from workbench.render.payload import Pane
-from workbench.render.visible import printable
-from workbench.review.contributing import Place
+
+if TYPE_CHECKING:
+    from workbench.backends import Tokenizer
+    from workbench.chat.panes import TextLocation
+    from workbench.render.token_view import Pane
 
 
-def run(call: Namespace, console: Console) -> int:
-    has_text = call.text_given is not None
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("text", nargs="?", metavar="TEXT", help="The text, unless --data is given.")
+    add_tokenizers(parser)
+    add_data(parser, "--data")
+    add_options(parser, ExportOptions, "reading the data", ["train_on", "split_by"])
+    add = parser.add_argument
+    add("--ids", action="store_true", help="Also list each token's id, offsets and kind.")
+    add("--json", action="store_true", help="Print a line of JSON for each record and tokenizer.")
+
+
+def run(call: Namespace, console: Console) -> None:
+    from workbench.backends import Affixes, load_entry
+    from workbench.chat.panes import TextLocation, pane_of
+    from workbench.data.preparation import prepare_text
+    from workbench.pipeline.special_tokens import with_reserved_tokens
+    from workbench.render.terminal import drawn_panes
+
+    has_text = call.text is not None
     if (has_text and call.source) or not (has_text or call.source or call.config):
         raise UsageError("Give either a TEXT, or --data DATA.")
     config = config_of(call, console, needs_data=not has_text)
     config.require_tokenizers()
-    loaded = {entry.label: with_markers(entry, config.export).load() for entry in config.tokenizers}
-    console.notices(f"{name}: {notice}" for name, t in loaded.items() for notice in t.notices)
-    for_chat_loaded = cache(lambda entry: TokenizerConfig.model_validate_json(entry).load())
+    entries = [with_reserved_tokens(entry, config.export) for entry in config.tokenizers]
+    load_once = cache(lambda entry: load_entry(TokenizerConfig.model_validate_json(entry)))
 
-    def load(entry: TokenizerConfig) -> Tokenizer:
-        return for_chat_loaded(entry.model_dump_json()) if config.data.chat else loaded[entry.label]
+    def load(entry: TokenizerConfig) -> "Tokenizer":
+        return load_once(entry.model_dump_json())
 
+    tokenizers = list(map(load, entries))
+    console.notices(f"{own.name}: {notice}" for own in tokenizers for notice in own.notices)
     if has_text:
         how = config.data.prepare.get(EVERY_FIELD, Preparation())
-        places = iter([Place(how.apply(call.text_given), frame=Frame.of(how))])
+        places = iter([TextLocation(prepare_text(how, call.text), affixes=Affixes.of(how))])
     else:
-        places = _places_of(config, list(loaded.values()), console)
+        places = _texts_of(config, tokenizers, console)
     for place in places:
         content = place.conversation or place.text
         where = "" if place.record is None else f"Record {place.record}"
         try:
             panes = [
-                pane_of(e, load, content, place.frame, config.export.train_on)
-                for e in config.tokenizers
+                pane_of(e, load, content, place.affixes, config.export.train_on) for e in entries
             ]
-        except WorkbenchError as fault:
-            raise WorkbenchError(f"{where}: {fault}" if where else str(fault)) from fault
+        except WorkbenchError as error:
+            raise WorkbenchError(f"{where}: " if where else "", error.message) from error
         if call.json:
+            field = {"field": place.field} if place.field else {}
             for pane in panes:
-                field = {"field": place.field} if place.field else {}
                 console.json({"record": place.record or 0, **field, **_as_dict(pane)})
         else:
-            console.draw(
-                _drawn(" ".join(filter(None, [where, place.field])), panes, bool(call.ids))
-            )
-    return 0
+            title = " ".join(filter(None, [where, place.field]))
+            console.draw(drawn_panes(title, panes, call.ids, console.word))
 
 
-def _places_of(config: Config, tokenizers: list[Tokenizer], console: Console) -> Iterator[Place]:
+def _texts_of(
+    config: Config, tokenizers: "list[Tokenizer]", console: Console
+) -> "Iterator[TextLocation]":
+    from workbench.chat.panes import TextLocation
+    from workbench.data import Dataset
+    from workbench.pipeline.fitting import fit_on_dataset
+
     dataset = Dataset(config.data)
-    unfitted = [t for t in tokenizers if isinstance(t, WordTokenizer) and not t.vocabulary]
-    if unfitted:
-        splitter = Splitter(config.splitting, dataset)
-        fields = splitter.splitting.fields
-        fit_all(
-            unfitted, dataset.reported("Fitting vocabularies", console.progress, *fields), splitter
-        )
+    fit_on_dataset([t for t in tokenizers if t.needs_vocabulary], dataset, config, console.progress)
     for record in dataset:
         for field, preparation in dataset.selection.preparations.items():
-            place = Place.of(record, field, preparation)
+            place = TextLocation.of(record, field, preparation)
             yield place if len(record.texts) > 1 else replace(place, field=None)
     console.notices(dataset.notices(listed=1000))
 
 
-def _columns(pane: Pane) -> dict[str, list[Any]]:
-    assert pane.encoding is not None
-    columns = pane.encoding.columns()
-    if "answers" in pane.extras:
-        columns["label"] = [IGNORED] * len(pane.encoding)
-        for start, end in pane.extras["answers"]:
-            columns["label"][start:end] = columns["id"][start:end]
-    return columns
-
-
-def _as_dict(pane: Pane) -> dict[str, object]:
-    encoding, columns = pane.encoding, _columns(pane)
+def _as_dict(pane: "Pane") -> dict[str, object]:
+    encoding, columns = pane.encoding, pane.columns()
     assert encoding is not None
     return {
         "tokenizer": pane.name,
@@ -102,27 +99,3 @@ def _as_dict(pane: Pane) -> dict[str, object]:
             dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
         ],
     }
-
-
-def _drawn(title: str, panes: list[Pane], with_ids: bool) -> Iterator[Any]:
-    from rich.rule import Rule
-    from rich.table import Table
-    from rich.text import Text
-
-    from workbench.render.terminal import token_line
-
-    if title:
-        yield Rule(Text(printable(title)), align="left", style="dim")
-    for position, pane in enumerate(panes):
-        assert pane.encoding is not None
-        count = f"  {counted(len(pane.encoding), 'token')}"
-        yield Text.assemble(
-            (printable(pane.name), "bold"), ("  ".join([count, *pane.notices]), "dim")
-        )
-        yield token_line(pane.encoding, colour_of(position), pane.extras.get("answers", ()))
-        if with_ids:
-            columns = _columns(pane)
-            table = Table(*columns, box=None)
-            for row in zip(*columns.values(), strict=True):
-                table.add_row(*("" if cell is None else printable(str(cell)) for cell in row))
-            yield table

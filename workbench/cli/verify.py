@@ -1,26 +1,41 @@
-"""workbench verify"""
+"""Check a bundle's files and its tokenizer."""
 
 from argparse import Namespace
 from pathlib import Path
 
-from workbench.bundle.verifying import verify
+from workbench.cli.arguments import Parser, add_workers, options_of
 from workbench.cli.console import Console
-from workbench.errors import WorkbenchError
-from workbench.execution import Workers
+from workbench.config import WorkerOptions
+from workbench.errors import Message, WorkbenchError, joined
 
 
-def run(call: Namespace, console: Console) -> int:
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument
+    add("bundle", metavar="DIR", help="The bundle's folder.")
+    add("--full", action="store_true", help="Also encode every record again, and compare.")
+    add(
+        "--data",
+        action="append",
+        default=[],
+        metavar="DATA",
+        help="Where an input is now, if it has moved. Give one for each input, in order.",
+    )
+    add_workers(parser)
+
+
+def run(call: Namespace, console: Console) -> None:
+    from workbench.bundle.verify import verify
+
     result = verify(
         Path(call.bundle),
-        full=bool(call.full),
+        full=call.full,
         data=tuple(call.data),
-        workers=Workers(call.workers, call.scheduler),
+        workers=options_of(call, WorkerOptions),
         on_progress=console.progress,
     )
     for sentence in result.passed:
         console.say(sentence)
     for rule in result.changed_rules:
-        console.say(f"A rule has changed since it was made. {rule}")
+        console.say(Message("A rule has changed since it was made. ", rule))
     if result.problems:
-        raise WorkbenchError("\n".join([f"{call.bundle} fails its check:", *result.problems]))
-    return 0
+        raise WorkbenchError(joined([f"{call.bundle} fails its check:", *result.problems], "\n"))

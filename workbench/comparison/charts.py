@@ -6,9 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from workbench.comparison.figures import Figures
-from workbench.comparison.result import Comparison, flat, marked_name
-from workbench.comparison.tables import headings, shown, title
+from workbench.comparison.comparison import Comparison
+from workbench.comparison.results import TokenizerMetrics
+from workbench.comparison.tables import headings, marked_name, shown, title
 from workbench.tokens.spans import bounds_of
 
 MOST_SLICES = 60
@@ -26,7 +26,7 @@ _GREY = "#808a99"  # legible on light and on dark
 _ROW = 28
 
 
-def _name(own: Figures) -> str:
+def _name(own: TokenizerMetrics) -> str:
     """Without the space, Vega would look up "constructor" among JavaScript's own names."""
     return f"{marked_name(own)} "
 
@@ -51,16 +51,16 @@ def _rows(comparison: Comparison, field: str = "tokenizer") -> Any:
 
 
 def headline(comparison: Comparison) -> Any:
-    baseline = comparison.tokenizers[0]["tokens"]
+    baseline = comparison.tokenizers[0].tokens
     rows: list[dict[str, Any]] = []
     for own in comparison.tokenizers:
-        interval = [baseline * (1 + edge) for edge in own["interval"] or ()]
-        low, high = interval or (own["tokens"], own["tokens"])
-        label = shown("change", own["change"]) if rows else "baseline"
+        interval = [baseline * (1 + edge) for edge in own.interval or ()]
+        low, high = interval or (own.tokens, own.tokens)
+        label = shown("change", own.change) if rows else "baseline"
         rows.append(
             {
                 "tokenizer": _name(own),
-                "tokens": own["tokens"],
+                "tokens": own.tokens,
                 "low": low,
                 "high": high,
                 "label": label,
@@ -83,7 +83,7 @@ def headline(comparison: Comparison) -> Any:
 def lengths(comparison: Comparison) -> Any:
     rows = []
     for own in comparison.tokenizers:
-        _, sizes, counts = map(np.array, own["histograms"]["lengths"])
+        _, sizes, counts = map(np.array, own.histograms["lengths"])
         if not len(sizes):
             continue
         order = np.argsort(sizes)
@@ -105,15 +105,15 @@ def lengths(comparison: Comparison) -> Any:
             tooltip=["tokenizer:N", "length:Q", alt.Tooltip("fit:Q", format=".1%")],
         )
     )
-    context = pd.DataFrame({"length": [comparison.data["context_length"]]})
+    context = pd.DataFrame({"length": [comparison.data.context_length]})
     return (
         lines + alt.Chart(context).mark_rule(color=_GREY, strokeDash=[4, 3]).encode(x="length:Q")
     ).properties(height=380)
 
 
 def slice_map(comparison: Comparison, metric: str) -> Any:
-    corpus = comparison.data["slices"]
-    largest = sorted(corpus, key=lambda label: -corpus[label]["records"])[:MOST_SLICES]
+    corpus = comparison.data.slices
+    largest = sorted(corpus, key=lambda label: -corpus[label].records)[:MOST_SLICES]
     cells = [
         {
             "tokenizer": _name(own),
@@ -123,10 +123,10 @@ def slice_map(comparison: Comparison, metric: str) -> Any:
         }
         for own in comparison.tokenizers
         for label in largest
-        if (value := flat(own["slices"][label]).get(metric)) is not None
+        if (value := own.slices[label].as_row().get(metric)) is not None
     ]
     by_value = alt.EncodingSortField("value", "mean", "descending")
-    heading = f"{title(metric)} by {comparison.data['by']}"
+    heading = f"{title(metric)} by {comparison.data.by}"
     return _heat_map(
         cells,
         comparison,
@@ -137,17 +137,17 @@ def slice_map(comparison: Comparison, metric: str) -> Any:
 
 
 def agreement(comparison: Comparison) -> Any:
-    marked = {own["name"]: _name(own) for own in comparison.tokenizers}
+    marked = {own.name: _name(own) for own in comparison.tokenizers}
     cells = [
         {
             "tokenizer": marked[one],
             "other": marked[other],
-            "value": pair["agreement"],
-            "label": shown("agreement", pair["agreement"]),
+            "value": pair.agreement,
+            "label": shown("agreement", pair.agreement),
         }
-        for pair in comparison.data["pairs"]
-        for one, other in [(pair["one"], pair["other"]), (pair["other"], pair["one"])]
-        if pair["agreement"] is not None
+        for pair in comparison.data.pairs
+        for one, other in [(pair.one, pair.other), (pair.other, pair.one)]
+        if pair.agreement is not None
     ]
     return _heat_map(cells, comparison, _rows(comparison, "other"), "Boundary agreement", _ROW)
 
@@ -156,7 +156,7 @@ def _heat_map(
     cells: list[dict[str, Any]], comparison: Comparison, rows: Any, heading: str, step: int
 ) -> Any:
     frame = pd.DataFrame(cells, columns=["tokenizer", "slice", "other", "value", "label"])
-    short = dict(zip(_names(comparison), headings(comparison, marked_name), strict=True))
+    short = dict(zip(_names(comparison), headings(comparison.data, marked_name), strict=True))
     frame["heading"] = frame["tokenizer"].map(short)
     two_lines = "split(replace(datum.label, ' ⚠', '\\n⚠'), '\\n')"
     columns = alt.X("heading:N", sort=list(short.values()), title=None).axis(
@@ -181,9 +181,9 @@ def kinds(comparison: Comparison) -> Any:
     shares = [
         {"tokenizer": _name(own), "kind": kind, "share": share or 0, "order": order}
         for own in comparison.tokenizers
-        for order, (kind, share) in enumerate(own["kinds"].items())
+        for order, (kind, share) in enumerate(own.kinds.items())
     ]
-    scale = alt.Scale(domain=list(comparison.tokenizers[0]["kinds"]), range=_KIND_COLOURS)
+    scale = alt.Scale(domain=list(comparison.tokenizers[0].kinds), range=_KIND_COLOURS)
     return (
         alt.Chart(pd.DataFrame(shares), title="Kinds of token", height=alt.Step(_ROW))
         .mark_bar()
@@ -193,5 +193,18 @@ def kinds(comparison: Comparison) -> Any:
             alt.Color("kind:N", scale=scale).legend(orient="bottom", title=None, columns=4),
             alt.Order("order:Q"),
             tooltip=["kind:N", alt.Tooltip("share:Q", format=".2%")],
+        )
+    )
+
+
+def coverage_chart(curve: list[tuple[int, float]]) -> Any:
+    frame = pd.DataFrame(curve, columns=["words", "covered"])
+    return (
+        alt.Chart(frame, title="What the most frequent words cover")
+        .mark_line(point=True)
+        .encode(
+            alt.X("words", title="words in the vocabulary").scale(type="log"),
+            alt.Y("covered", title="share of tokens").axis(format="%"),
+            tooltip=["words", alt.Tooltip("covered", format=".1%")],
         )
     )

@@ -1,103 +1,222 @@
-"""The figures, from tallies. docs/metrics.md defines each exactly."""
+"""From the tallies of a run to its figures, as plain data."""
 
-from functools import lru_cache
+from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from workbench.comparison.tally import GROUPS
-from workbench.tokens import Ints
+from workbench.backends import Tokenizer
+from workbench.comparison import formulas
+from workbench.comparison.checks import LOSING, findings_of
+from workbench.comparison.counts import RECORDS_BY_GROUP, TOKENS_BY_GROUP, Counts, SliceCounts
+from workbench.comparison.formulas import ratio
+from workbench.comparison.results import (
+    ComparisonData,
+    CorpusSize,
+    CostlyWord,
+    PairMetrics,
+    Slice,
+    SliceMetrics,
+    TokenizerMetrics,
+)
+from workbench.comparison.span_stats import SpanStats
+from workbench.config.file import Config
+from workbench.errors import WorkbenchError
+from workbench.tokens import Kind
 
-RENYI_ORDER = 2.5
-_RESAMPLES = 1000
-DEFINITIONS = {
-    "tokens": "Content tokens: no special token that an export would add is counted.",
-    "change": "Tokens against the baseline's, with a paired 95% interval.",
-    "bytes_per_token": "UTF-8 bytes of the text over tokens.",
-    "characters_per_token": "Code points of the text over tokens.",
-    "fertility": "All tokens over all words; a word is a run between whitespace.",
-    "continued_words": "The share of words that are in two tokens or more.",
-    "vocabulary_used": "How many different tokens occur.",
-    "shannon_efficiency": "The entropy of the tokens over its highest value for those that occur.",
-    "renyi_efficiency": "The same at order 2.5, which weighs very frequent tokens more.",
-    "megabytes_per_second": "The speed of encoding in this run, while other work shared the cores.",
-    "records_over": "Records longer than the context, special tokens included.",
-    "tokens_over": "Tokens that truncating to the context would lose.",
-    "embedding_parameters": "The vocabulary's size times the width.",
-    "tokens_saved": "The baseline's tokens less its own.",
-    "premium": "A slice's tokens over the reference's, on the texts that both have.",
-    "gini": "How unequal the premiums are: 0 when all are the same.",
-    "agreement": "Of the boundaries that either tokenizer has, the share that both have.",
-    "overlap": "Of the tokens in either vocabulary, the share in both.",
-    "template_overhead": "The share of a rendered conversation's tokens that the template adds.",
-    "loss_share": "The share of a rendered conversation's tokens that carry loss.",
-    "answers_cut_short": "Conversations whose last answer the context cuts in part.",
-    "answers_cut_off": "Conversations whose last answer lies wholly beyond the context.",
-}
+_MOST_WORDS = 100
+_BY_LENGTH = ("lengths", "answer starts", "answer ends")
 
 
-def ratio(amount: float, whole: float) -> float | None:
-    return float(amount / whole) if whole else None
+@dataclass
+class MetricBuilder:
+    config: Config
+    tokenizers: list[Tokenizer]
+    corpus: Counts
+    own: list[Counts]
+    spans: SpanStats | None
+
+    def build(self, share: float | None, sample: int | None, notices: list[str]) -> ComparisonData:
+        corpus, options = self.corpus, self.config.compare
+        return ComparisonData(
+            source=self.config.data.source,
+            share=share,
+            sample=sample,
+            **dict(self._size_of(None)),
+            by=options.by,
+            reference=None if self._reference is None else corpus.labels[self._reference],
+            context_length=options.context_length,
+            width=options.width,
+            slices={
+                label: Slice(**dict(self._size_of(position)), examples=corpus.examples[label])
+                for position, label in self._slices
+            },
+            tokenizers=[self._of_tokenizer(number) for number in range(len(self.own))],
+            pairs=[self._of_pair(*pair) for pair in combinations(range(len(self.own)), 2)],
+            worst_records=self.spans.records if self.spans else [],
+            notices=notices,
+        )
+
+    @property
+    def _slices(self) -> list[tuple[int, str]]:
+        return list(enumerate(self.corpus.labels)) if self.config.compare.by else []
+
+    @property
+    def _reference(self) -> int | None:
+        options, labels = self.config.compare, self.corpus.labels
+        if not options.aligned_by:
+            return None
+        if options.reference is None:
+            english = (
+                n for n, label in enumerate(labels) if label.lower() in ("en", "eng", "english")
+            )
+            return next(english, 0)
+        if options.reference not in labels:
+            raise WorkbenchError(
+                f'No record has {options.by} = "{options.reference}". Some have: '
+                f"{', '.join(labels[:20])}."
+            )
+        return labels.index(options.reference)
+
+    def _size_of(self, position: int | None) -> CorpusSize:
+        """`position` is that of a slice, here and below. None stands for the whole corpus."""
+        sizes = {n: self.corpus.total(n, position) for n in ("bytes", "characters", "words")}
+        return CorpusSize(records=self.corpus.total(RECORDS_BY_GROUP, position), **sizes)
+
+    def _of_tokenizer(self, number: int) -> TokenizerMetrics:
+        tokenizer, counts = self.tokenizers[number], self.own[number]
+        whole = self._of_slice(number, None)
+        slices = {label: self._of_slice(number, position) for position, label in self._slices}
+        all_trips = self.spans.round_trips if self.spans else {}
+        trips = {cause: found for (whose, cause), found in all_trips.items() if whose == number}
+        findings = findings_of(tokenizer, counts, trips)
+        premiums = [own.premium for own in slices.values() if own.premium is not None]
+        worst_by = "premium" if premiums else "change" if number else "fertility"
+        values = {label: getattr(own, worst_by) for label, own in slices.items()}
+        ranked = {label: value for label, value in values.items() if value is not None}
+        return TokenizerMetrics(
+            **whole.model_dump(exclude_unset=True),
+            name=tokenizer.name,
+            fingerprint=tokenizer.fingerprint,
+            engine=tokenizer.engine,
+            loses_text=any(f.level == "fail" for f in findings if f.check in LOSING),
+            vocab_size=(
+                whole.vocabulary_used + 2 if tokenizer.needs_vocabulary else tokenizer.vocab_size
+            ),
+            tokens_saved=self.own[0].total(TOKENS_BY_GROUP) - whole.tokens,
+            megabytes_per_second=ratio(self.corpus.total("bytes") / 1e6, counts.seconds),
+            gini=formulas.gini(premiums) if premiums else None,
+            worst_slice=max(ranked, key=ranked.__getitem__, default=None),
+            worst_slice_by=worst_by,
+            slices=slices,
+            findings=findings,
+            costly_words=self._costly_words(number),
+            histograms={
+                name: [own.slices.tolist(), own.keys.tolist(), own.counts.tolist()]
+                for name in _BY_LENGTH
+                if (own := counts.counts.get(name))
+            },
+        )
+
+    def _of_slice(self, number: int, position: int | None) -> SliceMetrics:
+        counts, size = self.own[number], self._size_of(position)
+        groups, _ = self.corpus.counts[RECORDS_BY_GROUP].within(position)
+        own = counts.counts[TOKENS_BY_GROUP].within(position)
+        baseline = self.own[0].counts[TOKENS_BY_GROUP].within(position)
+        tokens, baseline_tokens = int(own[1].sum()), int(baseline[1].sum())
+        _, uses = counts.counts["ids"].within(position)
+        kinds, amounts = counts.counts["kinds"].within(position)
+        by_kind = dict(zip(kinds.tolist(), amounts.tolist(), strict=True))
+        seed = self.config.compare.sample_seed
+        metrics = SliceMetrics(
+            tokens=tokens,
+            change=ratio(tokens - baseline_tokens, baseline_tokens),
+            interval=formulas.paired_interval(groups, own, baseline, seed) if number else None,
+            bytes_per_token=ratio(size.bytes, tokens),
+            characters_per_token=ratio(size.characters, tokens),
+            fertility=ratio(tokens, size.words),
+            continued_words=self._span_ratio(f"continued {number}", "words", position),
+            vocabulary_used=len(uses),
+            shannon_efficiency=formulas.efficiency(uses, 1),
+            renyi_efficiency=formulas.efficiency(uses, formulas.RENYI_ORDER),
+            kinds={str(kind): ratio(by_kind.get(kind, 0), tokens) for kind in Kind},
+        )
+        if position is not None and self._reference is not None:
+            aligned = counts.counts["aligned"]
+            metrics.premium = formulas.premium(
+                aligned.within(position), aligned.within(self._reference)
+            )
+        if "with loss" in counts.counts:
+            rendered = int(np.dot(*counts.counts["lengths"].within(position)))
+            metrics.template_overhead = ratio(
+                rendered - counts.total("content", position), rendered
+            )
+            metrics.loss_share = ratio(counts.total("with loss", position), rendered)
+        return metrics
+
+    def _span_ratio(self, part: str, whole: str, position: int | None) -> float | None:
+        if self.spans is None:
+            return None
+        counts = self.spans.counts
+        if position is not None:
+            if (label := self.corpus.labels[position]) not in counts.labels:
+                return None
+            position = counts.labels.index(label)
+        return ratio(counts.total(part, position), counts.total(whole, position))
+
+    def _of_pair(self, one: int, other: int) -> PairMetrics:
+        names = f"both {one} {other}", f"either {one} {other}"
+        return PairMetrics(
+            one=self.tokenizers[one].name,
+            other=self.tokenizers[other].name,
+            agreement=self._span_ratio(*names, None),
+            agreement_by_slice={label: self._span_ratio(*names, n) for n, label in self._slices},
+            identical=self.own[one].digests == self.own[other].digests,
+        )
+
+    def _costly_words(self, number: int) -> list[CostlyWord]:
+        if self.spans is None or not number:
+            return []
+        words, places, splits = self.spans.words, self.spans.places, self.spans.splits
+        extra = {word: words[word][1 + number] - words[word][1] for word in places}
+        costliest = sorted((w for w in extra if extra[w] > 0), key=lambda w: (-extra[w], w))
+        return [
+            CostlyWord(
+                word=w, count=words[w][0], extra_tokens=extra[w], splits=splits[w], place=places[w]
+            )
+            for w in costliest[:_MOST_WORDS]
+        ]
 
 
-def efficiency(counts: Ints, order: float) -> float | None:
-    """Rényi entropy, or at order 1 Shannon's, over the log of the observed vocabulary."""
-    if len(counts) < 2:
-        return None
-    shares = counts / counts.sum()
-    entropy = (
-        -(shares * np.log(shares)).sum()
-        if order == 1
-        else np.log((shares**order).sum()) / (1 - order)
-    )
-    return float(entropy / np.log(len(counts)))
+def for_model(data: ComparisonData, context_length: int, width: int) -> ComparisonData:
+    """A copy with the metrics that depend on the model. They need no new pass over the data."""
+    tokenizers = []
+    for own in data.tokenizers:
+        tables = {
+            n: SliceCounts(*np.array(columns, np.int64)) for n, columns in own.histograms.items()
+        }
+        slices = {
+            label: part.model_copy(update=_at_context(tables, position, context_length))
+            for position, (label, part) in enumerate(own.slices.items())
+        }
+        changes = {"slices": slices, "embedding_parameters": own.vocab_size * width}
+        tokenizers.append(
+            own.model_copy(update=changes | _at_context(tables, None, context_length))
+        )
+    model = {"context_length": context_length, "width": width}
+    return data.model_copy(update={**model, "tokenizers": tokenizers})
 
 
-def percentiles(lengths: Ints, counts: Ints) -> dict[str, int | None]:
-    """By nearest rank: the shortest length that so many of the records do not exceed."""
-    running, shares = np.cumsum(counts), {"p50": 50, "p90": 90, "p99": 99, "max": 100}
-    if not len(counts):
-        return dict.fromkeys(shares)
-    ranks = np.searchsorted(running * 100, running[-1] * np.array(list(shares.values())))
-    return dict(zip(shares, lengths[ranks].tolist(), strict=True))
+def _at_context(
+    tables: dict[str, SliceCounts], position: int | None, context: int
+) -> dict[str, Any]:
+    def records_over(name: str, length: int) -> int:
+        return formulas.beyond(*tables[name].within(position), length)["records_over"]
 
-
-def beyond(lengths: Ints, counts: Ints, context: int) -> dict[str, int]:
-    over = np.maximum(lengths - context, 0)
-    return {"records_over": int(counts[over > 0].sum()), "tokens_over": int(over @ counts)}
-
-
-def paired_interval(groups: Ints, own: Any, baseline: Any, seed: int) -> list[float] | None:
-    """Of the change in tokens, when the groups that have records are resampled for both alike.
-
-    `own` and `baseline` are each the groups and their token counts.
-    """
-    if len(groups) < 2:
-        return None
-    tokens = np.zeros((GROUPS, 2))
-    tokens[own[0], 0], tokens[baseline[0], 1] = own[1], baseline[1]
-    mine, theirs = (_resamples(len(groups), seed) @ tokens[groups]).T
-    if not theirs.any():
-        return None
-    changes = mine[theirs > 0] / theirs[theirs > 0] - 1
-    return [float(edge) for edge in np.percentile(changes, [2.5, 97.5])]
-
-
-@lru_cache(maxsize=16)
-def _resamples(count: int, seed: int) -> NDArray[np.float64]:
-    drawn = np.random.default_rng(seed).integers(count, size=(_RESAMPLES, count))
-    cells = (drawn + count * np.arange(_RESAMPLES)[:, None]).ravel()
-    return np.bincount(cells, minlength=count * _RESAMPLES).reshape(-1, count).astype(float)
-
-
-def premium(own: tuple[Ints, Ints], reference: tuple[Ints, Ints]) -> float | None:
-    keys, mine, theirs = np.intersect1d(
-        own[0], reference[0], assume_unique=True, return_indices=True
-    )
-    return ratio(own[1][mine][keys != 0].sum(), reference[1][theirs][keys != 0].sum())
-
-
-def gini(values: list[float]) -> float | None:
-    ordered, count = np.sort(values), len(values)
-    return ratio((2 * np.arange(1, count + 1) - count - 1) @ ordered, count * ordered.sum())
+    lengths = tables["lengths"].within(position)
+    metrics = {"lengths": formulas.percentiles(*lengths), **formulas.beyond(*lengths, context)}
+    if "answer starts" in tables:
+        off, cut = records_over("answer starts", context - 1), records_over("answer ends", context)
+        metrics |= {"answers_cut_off": off, "answers_cut_short": cut - off}
+    return metrics

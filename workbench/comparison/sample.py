@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from workbench.comparison.closeup import Text
-from workbench.comparison.counting import Sliced
-from workbench.data.columns import text_bytes
+from workbench.comparison.counting import SlicedBatch
+from workbench.comparison.span_stats import SampledText
 from workbench.data.sampling import draws
 from workbench.tokens import Ints
+from workbench.tokens.columns import text_bytes
 
 MOST_RECORDS, MOST_BYTES = 1200, 500_000
 _LONGEST_TEXT = 50_000  # characters of one text; or one book would be the whole sample
@@ -16,12 +16,14 @@ _LONGEST_TEXT = 50_000  # characters of one text; or one book would be the whole
 
 @dataclass
 class TextSample:
-    drawn: list[tuple[float, int, list[Text]]] = field(default_factory=list)  # draw, bytes, texts
+    drawn: list[tuple[float, int, list[SampledText]]] = field(
+        default_factory=list
+    )  # draw, bytes, texts
     bound: float = 1  # the lowest draw that did not fit
     has_cut_text: bool = False
 
     @classmethod
-    def of(cls, sliced: Sliced, seed: int, ordinal: int) -> "TextSample":
+    def of(cls, sliced: SlicedBatch, seed: int, ordinal: int) -> "TextSample":
         """A worker does not know its records' true numbers, so it draws by the shard's."""
         drawn = draws(sliced.batch.numbers + (ordinal << 32), seed)
         sizes = np.sum([np.diff(text_bytes(t)[1]) for t in sliced.batch.texts.values()], axis=0)
@@ -34,12 +36,14 @@ class TextSample:
         return cls(entries, drawn[order[count]] if count < len(order) else 1, cut != texts)
 
     @staticmethod
-    def texts_of(sliced: Sliced, rows: Ints) -> list[Text]:
+    def texts_of(sliced: SlicedBatch, rows: Ints) -> list[SampledText]:
         labels, slices = sliced.labels_and_slices
         numbers, own = sliced.batch.numbers[rows].tolist(), slices[rows].tolist()
         return [
-            Text(number, labels[position], frame, text)
-            for column, frame in zip(sliced.batch.texts.values(), sliced.frames, strict=True)
+            SampledText(number, labels[position], affixes, text)
+            for column, affixes in zip(
+                sliced.batch.texts.values(), sliced.field_affixes, strict=True
+            )
             for number, position, text in zip(
                 numbers, own, column.take(rows).to_pylist(), strict=True
             )
@@ -62,7 +66,7 @@ class TextSample:
         self.bound = merged[count][0] if count < len(merged) else self.bound
 
     @property
-    def texts(self) -> list[Text]:
+    def texts(self) -> list[SampledText]:
         return sorted(
             (text for _, _, texts in self.drawn for text in texts), key=lambda t: t.number
         )

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
-from operator import itemgetter
 from typing import Any
 
-from workbench.comparison.health import CHECKS
-from workbench.comparison.result import Comparison, causes_of, flat, marked_name
-from workbench.render.visible import printable
+from workbench.comparison.checks import CHECKS
+from workbench.comparison.results import CheckResult, ComparisonData, TokenizerMetrics, display_of
+from workbench.render.document import TableRows
+from workbench.render.escaping import named, printable
 
-Rows = list[dict[str, Any]]
+LOSES_TEXT = "⚠ loses text"
 LEVEL_MARKS = {"pass": "✓ pass", "warn": "△ warn", "fail": "✕ fail"}
 HEADLINE = (
     "tokens",
@@ -32,56 +32,36 @@ AT_CONTEXT = (
 )
 COST = ("vocab_size", "embedding_parameters", "tokens_saved")
 CHAT = ("template_overhead", "loss_share")
-_SHARES = (
-    "continued_words",
-    "template_overhead",
-    "loss_share",
-    "agreement",
-    "overlap",
-    "disagreement",
-)
-_TITLES = {
-    "renyi_efficiency": "Rényi efficiency",
-    "shannon_efficiency": "Shannon efficiency",
-    "megabytes_per_second": "MB/s",
-    "gini": "Gini",
-}
 
 
 def title(metric: str) -> str:
-    return _TITLES.get(metric) or metric.replace("_", " ")
+    return display_of(metric).title or metric.replace("_", " ")
 
 
-class Figure(str):
+class Number(str):
     """A number as it is shown, with the number itself to sort by."""
 
     value: float | None
 
 
-def shown(metric: str, value: Any) -> Figure:
-    figure = Figure(_formatted(metric, value))
-    figure.value = value
-    return figure
+def shown(metric: str, value: Any) -> Number:
+    number = Number(_formatted(metric, value))
+    number.value = value
+    return number
 
 
 def _formatted(metric: str, value: Any) -> str:
     if value is None:
         return "–"
-    if metric.startswith("change"):
-        return f"{value:+.1%}"
-    if metric in _SHARES or metric.endswith("_share"):
-        return f"{value:.1%}"
-    if isinstance(value, int):
-        return f"{value:,}"
-    return f"{value:.3f}" if metric.endswith(("efficiency", "gini")) else f"{value:,.2f}"
+    return format(value, display_of(metric).format or ("," if isinstance(value, int) else ",.2f"))
 
 
-def metric_rows(comparison: Comparison, metrics: Sequence[str]) -> Rows:
-    figures = [flat(own) for own in comparison.tokenizers]
-    present = [metric for metric in metrics if any(own.get(metric) is not None for own in figures)]
+def metric_rows(data: ComparisonData, metrics: Sequence[str]) -> TableRows:
+    values = [own.as_row() for own in data.tokenizers]
+    present = [metric for metric in metrics if any(own.get(metric) is not None for own in values)]
     rows = []
-    for own in figures:
-        rows.append(row := {"tokenizer": marked_name(own)})
+    for tokenizer, own in zip(data.tokenizers, values, strict=True):
+        rows.append(row := {"tokenizer": marked_name(tokenizer)})
         for metric in present:
             row[title(metric)] = shown(metric, own.get(metric))
             if metric == "change":
@@ -89,101 +69,98 @@ def metric_rows(comparison: Comparison, metrics: Sequence[str]) -> Rows:
     return rows
 
 
-def _interval(figures: dict[str, Any]) -> str:
-    edges = figures["change_low"], figures["change_high"]
+def _interval(values: dict[str, Any]) -> str:
+    edges = values["change_low"], values["change_high"]
     return "–" if None in edges else " to ".join(shown("change", edge) for edge in edges)
 
 
-def health_grid(comparison: Comparison) -> Rows:
+def health_grid(data: ComparisonData) -> TableRows:
     rows: dict[str, dict[str, str]] = {}
-    for own in comparison.tokenizers:
-        for finding in own["findings"]:
-            count = f" {finding['count']:,}" if finding["count"] else ""
-            row = rows.setdefault(finding["check"], {"check": CHECKS[finding["check"]]})
-            row[own["name"] if own["name"] != "check" else "check "] = (
-                LEVEL_MARKS[finding["level"]] + count
-            )
+    for own in data.tokenizers:
+        for finding in own.findings:
+            count = f" {finding.count:,}" if finding.count else ""
+            row = rows.setdefault(finding.check, {"check": CHECKS[finding.check]})
+            row[own.name if own.name != "check" else "check "] = LEVEL_MARKS[finding.level] + count
     return list(rows.values())
 
 
-def problems(comparison: Comparison) -> list[tuple[str, dict[str, Any]]]:
+def problems(data: ComparisonData) -> list[tuple[str, CheckResult]]:
     """Each tokenizer's name with a check that it does not pass, failures first."""
-    found = [(own["name"], f) for own in comparison.tokenizers for f in own["findings"]]
+    found = [(own.name, f) for own in data.tokenizers for f in own.findings]
     return sorted(
-        (pair for pair in found if pair[1]["level"] != "pass"), key=lambda pair: pair[1]["level"]
+        (pair for pair in found if pair[1].level != "pass"), key=lambda pair: pair[1].level
     )
 
 
-def problem_rows(comparison: Comparison) -> Rows:
+def problem_rows(data: ComparisonData) -> TableRows:
     return [
         {
-            "level": LEVEL_MARKS[finding["level"]],
+            "level": LEVEL_MARKS[finding.level],
             "tokenizer": name,
-            "check": CHECKS[finding["check"]] + comparison.scope_of(finding["check"]),
-            "count": finding["count"],
-            "records": finding["records"],
+            "check": CHECKS[finding.check] + data.scope_of(finding.check),
+            "count": finding.count,
+            "records": finding.records,
             "caused by": causes_of(finding),
         }
-        for name, finding in problems(comparison)
+        for name, finding in problems(data)
     ]
 
 
-def slice_rows(comparison: Comparison, metric: str) -> Rows:
-    columns = dict(zip(headings(comparison, marked_name), comparison.tokenizers, strict=True))
+def slice_rows(data: ComparisonData, metric: str) -> TableRows:
+    columns = dict(zip(headings(data, marked_name), data.tokenizers, strict=True))
     return [
-        {"slice": label, "records": corpus["records"]}
+        {"slice": label, "records": corpus.records}
         | {
-            name: shown(metric, flat(own["slices"][label]).get(metric))
+            name: shown(metric, own.slices[label].as_row().get(metric))
             for name, own in columns.items()
         }
-        for label, corpus in comparison.data["slices"].items()
+        for label, corpus in data.slices.items()
     ]
 
 
-def word_rows(comparison: Comparison, position: int) -> Rows:
-    names = headings(comparison, itemgetter("name"))
+def word_rows(data: ComparisonData, position: int) -> TableRows:
+    names = headings(data, lambda own: own.name)
     return [
-        {"word": printable(word["word"]), "count": word["count"]}
-        | {"extra tokens": word["extra_tokens"]}
+        {"word": printable(word.word), "count": word.count}
+        | {"extra tokens": word.extra_tokens}
         | {
             name: "│".join(map(printable, split))
-            for name, split in zip(names, word["splits"], strict=True)
+            for name, split in zip(names, word.splits, strict=True)
         }
-        for word in comparison.tokenizers[position]["costly_words"]
+        for word in data.tokenizers[position].costly_words
     ]
 
 
-def headings(comparison: Comparison, name_of: Callable[[Any], str]) -> list[str]:
+def headings(data: ComparisonData, name_of: Callable[[TokenizerMetrics], str]) -> list[str]:
     """For a column each, without a model's owner where that still tells them apart.
 
     The space keeps a tokenizer named "slice" or "count" from taking that column's place.
     """
-    names = [f"{name_of(own)} " for own in comparison.tokenizers]
+    names = [f"{name_of(own)} " for own in data.tokenizers]
     short = [re.sub(r"^hf:[^/]+/", "", name) for name in names]
     return short if len(set(short)) == len(names) else names
 
 
-def pair_rows(comparison: Comparison) -> Rows:
+def pair_rows(data: ComparisonData) -> TableRows:
     rows = []
-    for pair in comparison.data["pairs"]:
-        first, kinds = pair.get("first_difference"), ("added", "removed", "renumbered")
+    for pair in data.pairs:
+        first = pair.first_difference
+        by_kind = {"added": pair.added, "removed": pair.removed, "renumbered": pair.renumbered}
         changes = [
-            f"{pair[kind]['count']:,} {kind} ({' '.join(map(printable, pair[kind]['first'][:5]))})"
-            for kind in kinds
-            if pair.get(kind, {}).get("count")
+            f"{own.count:,} {kind} ({' '.join(map(printable, own.first[:5]))})"
+            for kind, own in by_kind.items()
+            if own and own.count
         ]
         differs = (
-            f"differ from record {first['record']:,}, byte {first['span'][0]:,}"
-            if first
-            else "differ"
+            f"differ from record {first.record:,}, byte {first.span[0]:,}" if first else "differ"
         )
         rows.append(
             {
-                "one": pair["one"],
-                "other": pair["other"],
-                "agreement": shown("agreement", pair["agreement"]),
-                "overlap": shown("overlap", pair.get("overlap")),
-                "ids": "identical" if pair["identical"] else differs,
+                "one": pair.one,
+                "other": pair.other,
+                "agreement": shown("agreement", pair.agreement),
+                "overlap": shown("overlap", pair.overlap),
+                "ids": "identical" if pair.identical else differs,
                 "as two versions": "; ".join(changes),
             }
         )
@@ -191,3 +168,13 @@ def pair_rows(comparison: Comparison) -> Rows:
         for row in rows:
             del row["as two versions"]
     return rows
+
+
+def marked_name(own: TokenizerMetrics) -> str:
+    """How a tokenizer is named wherever it is ranked."""
+    return f"{own.name} {LOSES_TEXT}" if own.loses_text else own.name
+
+
+def causes_of(finding: CheckResult, most: int = 8) -> str:
+    causes = list(finding.causes.items())[:most]
+    return ", ".join(f"{named(cause)} ({count:,})" for cause, count in causes)

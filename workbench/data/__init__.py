@@ -1,8 +1,6 @@
-"""Records in: from files and catalogues to Arrow batches of prepared text."""
+"""Reading records: from files, catalogues and objects to Arrow batches of prepared text."""
 
-from workbench.data.batch import Batch, Record
 from workbench.data.dataset import Dataset
-from workbench.data.options import DataOptions
-from workbench.data.preparation import Preparation
+from workbench.data.shards import Batch, Record
 
-__all__ = ["Batch", "DataOptions", "Dataset", "Preparation", "Record"]
+__all__ = ["Batch", "Dataset", "Record"]

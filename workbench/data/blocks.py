@@ -4,24 +4,47 @@ A block is read only when asked, and pickles, so any worker can read it. How a s
 blocks depends on the source alone.
 """
 
+import lzma
+import struct
+import sys
+import tarfile
+import zipfile
+import zlib
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+import orjson
 import pyarrow as pa
 
-from workbench.data.arrow_types import plainly
-from workbench.data.fields import MISSING, Row, steps_of, value_at
-from workbench.errors import WorkbenchError
+from workbench.data.fields import MISSING, Row, from_json, steps_of, value_at
+from workbench.errors import WorkbenchError, library_errors
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
 
 BLOCK_BYTES = 2 << 20
 MAX_RECORD_BYTES = 64 << 20
 TOO_LONG = f"is over {MAX_RECORD_BYTES >> 20} MiB, the limit for one record"
-BLANK_LINES = "Blank lines skipped (--keep-blank-lines keeps them as records)"
 _LARGE_COLUMN, _MAX_RATIO = 256 << 20, 1000
+_OF_DAMAGED_FILES = (
+    *(
+        OSError,
+        EOFError,
+        UnicodeError,
+        OverflowError,
+        RecursionError,
+        struct.error,
+        pa.ArrowException,
+    ),
+    *(zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError),
+)
 
 
 class BadRow(NamedTuple):
@@ -29,7 +52,7 @@ class BadRow(NamedTuple):
     reason: str
 
 
-class Opening(NamedTuple):
+class FileStart(NamedTuple):
     """Where a file starts, in a block of several."""
 
     before: int  # the places of the files before it
@@ -37,7 +60,7 @@ class Opening(NamedTuple):
     unit: str
 
 
-def opening_at(files: Sequence[Opening], place: int) -> Opening:
+def file_at(files: Sequence[FileStart], place: int) -> FileStart:
     return files[bisect_left(files, (place,)) - 1]
 
 
@@ -49,11 +72,11 @@ class Rows:
     bad: list[BadRow] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
-    files: list[Opening] = field(default_factory=list)  # where it has several
+    files: list[FileStart] = field(default_factory=list)  # where it has several
 
     @classmethod
     def of_arrow(cls, batch: pa.RecordBatch) -> "Rows":
-        return cls(plainly(batch), range(1, len(batch) + 1), len(batch))
+        return cls(with_plain_types(batch), range(1, len(batch) + 1), len(batch))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -137,3 +160,52 @@ def in_blocks(items: Iterable[tuple[int, int, Row | str]]) -> Iterator[Rows]:
         raise
     if table or bad:
         yield Rows(table, places, bad=bad)
+
+
+def with_plain_types(batch: pa.RecordBatch) -> "pa.RecordBatch | list[Row]":
+    """Rows with JSON inside become Python's, since only there can a field change its type."""
+    schema = plain_schema(batch.schema)
+    batch = batch if schema.equals(batch.schema) else batch.cast(schema)
+    row = pa.struct(schema)
+    return [_decoded(values, row) for values in batch.to_pylist()] if _has_json(row) else batch
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(map(_plain_field, schema))
+
+
+def _plain_field(field: pa.Field) -> pa.Field:
+    kind = field.type
+    if pa.types.is_dictionary(kind):
+        return _plain_field(field.with_type(kind.value_type))
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(map(_plain_field, kind)))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        same = pa.list_ if pa.types.is_list(kind) else pa.large_list
+        return field.with_type(same(_plain_field(kind.value_field)))
+    if getattr(kind, "unit", None) == "ns":  # which Python's times can't hold
+        return field.with_type(pa.int64() if pa.types.is_duration(kind) else pa.large_string())
+    views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    return field.with_type(next((plain for view, plain in views.items() if kind == view), kind))
+
+
+def _has_json(kind: pa.DataType) -> bool:
+    inner = (kind.field(number).type for number in range(kind.num_fields))
+    return isinstance(kind, pa.JsonType) or any(map(_has_json, inner))
+
+
+def _decoded(value: Any, kind: pa.DataType) -> Any:
+    """`datasets` stores a field of mixed values as JSON, and some texts bare among it."""
+    if isinstance(kind, pa.JsonType) and isinstance(value, str):
+        with suppress(orjson.JSONDecodeError):
+            return from_json(value)
+    if isinstance(value, dict) and pa.types.is_struct(kind):
+        return {field.name: _decoded(value[field.name], field.type) for field in kind}
+    if isinstance(value, list) and hasattr(kind, "value_type"):
+        return [_decoded(item, kind.value_type) for item in value]
+    return value
+
+
+def reading_errors(what: str) -> AbstractContextManager[None]:
+    """For our own readers: only the errors that a damaged or missing file causes."""
+    return library_errors(f"{what} can't be read", only=_OF_DAMAGED_FILES)

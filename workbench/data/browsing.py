@@ -6,30 +6,29 @@ from itertools import count
 
 import numpy as np
 
-from workbench.data.batch import Batch, Record
 from workbench.data.dataset import Dataset
-from workbench.data.ledger import Ledger
 from workbench.data.sampling import Sample
-from workbench.data.selection import Shard
+from workbench.data.shards import Batch, Record, Shard
+from workbench.data.stats import ReadStats
 from workbench.errors import WorkbenchError
 from workbench.progress import Progress
 
-_BATCHES_AT_HAND = 4
+_CACHED_BATCHES = 4
 Move = Generator[Progress, None, Record | None]
 
 
 class Browser:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        self.ledger = Ledger(dataset.options.skip_bad_rows)  # of the blocks seen so far
+        self.stats = ReadStats(dataset.options.skip_bad_rows)  # of the blocks seen so far
         self.is_complete = False
         self.last: int | None = None  # the highest number seen
         self._firsts: list[int] = []  # each block's first record
         self._references: dict[int, Shard] = {}
-        self._at_hand: OrderedDict[int, Batch] = OrderedDict()
+        self._cached: OrderedDict[int, Batch] = OrderedDict()
         self._stream: Iterator[tuple[int, Shard]] = enumerate(dataset.shards(None))
         self._next = 0
-        self._fault: WorkbenchError | None = None  # a bad row, beyond which nothing is read
+        self._error: WorkbenchError | None = None  # a bad row, beyond which nothing is read
 
     def at(self, number: int, backwards: bool = False) -> Move:
         """That record, or where a filter drops it, the nearest in that direction."""
@@ -41,7 +40,7 @@ class Browser:
             if len(later):
                 break
             block += 1
-            yield self.ledger.progress("Reading")
+            yield self.stats.progress("Reading")
         for earlier in range(min(block, len(self._firsts) - 1), -1, -1) if backwards else ():
             batch = self._batch(earlier)
             if batch is not None and len(found := np.flatnonzero(batch.numbers <= number)):
@@ -62,7 +61,7 @@ class Browser:
             found = np.any([column.to_numpy(zero_copy_only=False) for column in has], axis=0)
             if len(hits := np.flatnonzero(found & (batch.numbers >= start))):
                 return self._record(batch, hits[0])
-            yield Progress("Searching", self._firsts[block], share=batch.receipt.share)
+            yield Progress("Searching", self._firsts[block], share=batch.stats.share)
         return None
 
     def sample(self, size: int, seed: int) -> Generator[Progress, None, list[Record]]:
@@ -71,22 +70,22 @@ class Browser:
             if (batch := self._batch(block)) is None:
                 break
             self.dataset.offer(sample, batch)
-            yield Progress("Sampling", self._firsts[block], share=batch.receipt.share)
+            yield Progress("Sampling", self._firsts[block], share=batch.stats.share)
         return sample.items()
 
     def _record(self, batch: Batch, position: int) -> Record:
-        if batch.receipt.share == 1 and not self._fault:
+        if batch.stats.share == 1 and not self._error:
             self._batch(len(self._firsts))  # to learn that this is the end
         return self.dataset.records_of(batch.take(slice(position, position + 1)))[0]
 
     def _batch(self, block: int) -> Batch | None:
         """A block that was seen before, or the next one. None after the last."""
-        if block in self._at_hand:
-            self._at_hand.move_to_end(block)
-            return self._at_hand[block]
+        if block in self._cached:
+            self._cached.move_to_end(block)
+            return self._cached[block]
         is_new = block == len(self._firsts)
-        if is_new and self._fault:
-            raise self._fault
+        if is_new and self._error:
+            raise self._error
         if is_new and self.is_complete:
             return None
         shard = self._references.get(block) or self._shard(block)
@@ -95,25 +94,25 @@ class Browser:
             return None
         batch = shard.read()
         if is_new:
-            self._firsts.append(self.ledger.records)
+            self._firsts.append(self.stats.records)
             self._references |= {block: shard} if shard.block.is_reference else {}
             try:
-                self.ledger.add(batch.receipt)
-            except WorkbenchError as fault:
-                self._fault = fault
-        if batch.receipt.bad and not self.ledger.skip_bad_rows:
-            batch = batch.take(slice(batch.receipt.kept_before_bad))
+                self.stats.add(batch.stats)
+            except WorkbenchError as error:
+                self._error = error
+        if batch.stats.bad and not self.stats.skip_bad_rows:
+            batch = batch.take(slice(batch.stats.kept_before_bad))
         batch.numbers += self._firsts[block]
         if is_new and len(batch):
             self.last = int(batch.numbers[-1])
-        self._at_hand[block] = batch
-        if len(self._at_hand) > _BATCHES_AT_HAND:
-            self._at_hand.popitem(last=False)
+        self._cached[block] = batch
+        if len(self._cached) > _CACHED_BATCHES:
+            self._cached.popitem(last=False)
         return batch
 
     @property
-    def fault(self) -> str | None:
-        return str(self._fault) if self._fault else None
+    def error(self) -> str | None:
+        return self._error.message if self._error else None
 
     def _shard(self, block: int) -> Shard | None:
         if block < self._next:  # a stream can only be read again from its start
@@ -121,6 +120,6 @@ class Browser:
         self._next = block + 1
         try:
             return next((shard for number, shard in self._stream if number == block), None)
-        except WorkbenchError as fault:
-            self._fault = fault
+        except WorkbenchError as error:
+            self._error = error
             raise

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import orjson
 
 from workbench.data.fields import MISSING, Row, from_json, value_at
+from workbench.errors import Message, Option
 
-SHAPES = (
-    '"messages", "conversations", "instruction" with "output", or "prompt" with "completion"; '
-    "name another list of messages with --field"
+SHAPES = Message(
+    '"messages", "conversations", "instruction" with "output", or "prompt" with '
+    '"completion"; name another list of messages with ',
+    Option("fields"),
 )
 _LISTS = ("messages", "conversations", "conversation")
 _ANSWERS = {"instruction": ("output", "response"), "prompt": ("completion", "response")}
@@ -39,14 +41,14 @@ def conversation_field(row: Row) -> str | None:
     return next(lists, None) or next(pairs, None)
 
 
-def conversations_of(rows: list[Row], field: str, faults: dict[int, str]) -> list[Conversation]:
-    """Where a row is none, `faults` learns why."""
+def conversations_of(rows: list[Row], field: str, errors: dict[int, str]) -> list[Conversation]:
+    """Where a row is none, `errors` learns why."""
     conversations = []
     for position, row in enumerate(rows):
         try:
             conversations.append(_conversation(row, field))
-        except ValueError as fault:
-            faults[position] = str(fault)
+        except ValueError as error:
+            errors[position] = str(error)
             conversations.append(Conversation([]))
     return conversations
 
@@ -65,7 +67,7 @@ def _conversation(row: Row, field: str) -> Conversation:
     ):
         at = int(bool(messages) and messages[0]["role"] == "system")
         messages[at:at] = map(_message, _turns("user", prompt))  # as beside "chosen" and "rejected"
-    if not any(map(is_learnt, messages)):
+    if not any(map(carries_loss, messages)):
         weighted = " with a weight above 0" * any("weight" in message for message in messages)
         raise ValueError(f"has no assistant turn{weighted}, so there is nothing to train on")
     if system := _text_in(row, "system") or _text_in(row, "system_prompt"):
@@ -90,7 +92,7 @@ def parsed(value: Any) -> Any:
     return value
 
 
-def is_learnt(message: Row) -> bool:
+def carries_loss(message: Row) -> bool:
     return bool(message["role"] == "assistant" and message.get("weight") != 0)
 
 

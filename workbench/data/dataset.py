@@ -9,9 +9,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from workbench.data.batch import Batch, Record
-from workbench.data.blocks import Block, Rows
-from workbench.data.columns import text_bytes
+from workbench.config import Preparation
+from workbench.config.data import EVERY_FIELD, DataOptions
+from workbench.data.blocks import Block, Rows, reading_errors
 from workbench.data.conversations import SHAPES, conversation_field, unused_inputs
 from workbench.data.fields import (
     MISSING,
@@ -25,15 +25,13 @@ from workbench.data.fields import (
     value_at,
 )
 from workbench.data.filters import Filter
-from workbench.data.ledger import Ledger
-from workbench.data.options import EVERY_FIELD, DataOptions
-from workbench.data.preparation import Preparation
 from workbench.data.sampling import Sample
-from workbench.data.selection import Selection, Shard
+from workbench.data.shards import Batch, Record, Selection, Shard
 from workbench.data.sources import open_source
 from workbench.data.sources.base import Source
-from workbench.errors import UsageError, WorkbenchError, library_faults
-from workbench.progress import OnProgress
+from workbench.data.stats import ReadStats
+from workbench.errors import Message, Option, UsageError, WorkbenchError, joined
+from workbench.tokens.columns import text_bytes
 
 _ROWS_TO_JUDGE_BY = 500
 
@@ -42,29 +40,27 @@ class Dataset:
     def __init__(self, options: DataOptions, source: Source | None = None) -> None:
         self.options = options
         self.source = source or open_source(options)
-        self.ledger = Ledger()  # of the latest pass
+        self.stats = ReadStats()  # of the latest pass
         self.stopped_at_limit = False  # in the latest pass
 
     @cached_property
     def _first(self) -> tuple[Block, Rows]:
         """The first block that has rows."""
-        ledger = Ledger(self.options.skip_bad_rows)
+        stats = ReadStats(self.options.skip_bad_rows)
         for block in self.source.blocks(None):
-            with library_faults(f"{block.origin} can't be read"):
+            with reading_errors(block.origin):
                 rows = block.load()
             if len(rows):
                 return block, rows
-            ledger.add(Shard(block, Selection({}, (), "")).read().receipt)
-        raise WorkbenchError(
-            " ".join([f"{self.options.source} has no records.", *ledger.notices(3)])
-        )
+            stats.add(Shard(block, Selection({}, (), "")).read().stats)
+        raise WorkbenchError(joined([f"{self.options.source} has no records.", *stats.notices(3)]))
 
     @cached_property
     def _later(self) -> list[Row]:
         """The first rows of some other files. A fault there is for the pass to name."""
         found: list[Row] = []
-        for blocks in self.source.later_openings():
-            with suppress(WorkbenchError), library_faults("A file can't be read"):
+        for blocks in self.source.other_first_blocks():
+            with suppress(WorkbenchError), reading_errors("A file"):
                 for rows in (block.load() for block in islice(blocks, 1)):
                     found += rows.dicts(range(min(len(rows), _ROWS_TO_JUDGE_BY)))
         return found
@@ -77,7 +73,7 @@ class Dataset:
     @cached_property
     def preview(self) -> list[Row]:
         _, rows = self._first
-        with library_faults(f"{self.options.source} can't be read"):
+        with reading_errors(self.options.source):
             return rows.dicts(range(min(len(rows), _ROWS_TO_JUDGE_BY)))
 
     @cached_property
@@ -91,7 +87,7 @@ class Dataset:
             return True
         return bool(path) and any(value_at(row, path) is not MISSING for row in self._later)
 
-    def field(self, name: str, flag: str = "--field") -> str:
+    def field(self, name: str, option: str = "fields") -> str:
         """The field that `name` means."""
         if self.has(name):
             return spelled_as_in(self.paths, name)
@@ -99,7 +95,9 @@ class Dataset:
         own = [path for path in [*self.paths, *self.other_paths] if path not in block.constants]
         raise WorkbenchError(
             f'{self.options.source} has no field "{name}". Its fields are: {", ".join(own)}. '
-            f"Choose one with {flag}."
+            "Choose one with ",
+            Option(option),
+            ".",
         )
 
     @cached_property
@@ -112,7 +110,7 @@ class Dataset:
 
     def _conversation_field(self) -> str:
         options = self.options
-        if len(options.fields) > 1 or any(how.chosen() for how in options.prepare.values()):
+        if len(options.fields) > 1 or any(how.non_defaults() for how in options.prepare.values()):
             raise UsageError(
                 "Conversations are read as they are: from one field, with no preparation."
             )
@@ -121,8 +119,9 @@ class Dataset:
         )
         if name is None:
             raise WorkbenchError(
-                f"{options.source} does not look like conversations. Those have {SHAPES}. "
-                f"Its fields are: {', '.join(self.preview[0])}."
+                f"{options.source} does not look like conversations. Those have ",
+                SHAPES,
+                f". Its fields are: {', '.join(self.preview[0])}.",
             )
         return name
 
@@ -136,21 +135,21 @@ class Dataset:
 
     def _field_to_keep(self, name: str) -> str:
         is_late = not self.has(name) and self.has_anywhere(name)
-        return name if is_late else self.field(name, "--keep")
+        return name if is_late else self.field(name, "keep")
 
     def _field_to_filter(self, name: str) -> str:
         """Only a label is looked for in all the data, so that a misspelt name fails at once."""
         is_late = is_label(name) and not self.has(name) and self.has_anywhere(name)
-        return name if is_late else self.field(name, "--where")
+        return name if is_late else self.field(name, "filters")
 
     def has_anywhere(self, name: str) -> bool:
         """Unless the first rows have the field, the data is read until a row does."""
         if self.has(name):
             return True
-        if not self.source.files:  # a stream from the Hub has the same columns throughout
+        if self.source.is_remote:  # a dataset on the Hub has the same columns throughout
             return False
         for block in self.source.blocks(frozenset([name, steps_of(name)[0]])):
-            with library_faults(f"{block.origin} can't be read"):
+            with reading_errors(block.origin):
                 if any(value is not MISSING for value in block.load().values(name)):
                     return True
         return False
@@ -167,7 +166,7 @@ class Dataset:
     def selection(self) -> Selection:
         options = self.options
         own = {
-            self.field(name, "[data.prepare.FIELD]"): preparation
+            self.field(name, "prepare"): preparation
             for name, preparation in options.prepare.items()
             if name != EVERY_FIELD
         }
@@ -190,16 +189,18 @@ class Dataset:
         has_choice = len(self.paths) - len(self._first[0].constants) > 1
         if self.options.fields or self.options.chat or not has_choice or self.fields == ["text"]:
             return self.source.notices
-        guessed = f'The text is the field "{self.fields[0]}". Choose another with --field.'
+        guessed = Message(
+            f'The text is the field "{self.fields[0]}". Choose another with ', Option("fields"), "."
+        )
         if conversation_field(self.preview[0]):
-            guessed += " To render conversations, use --chat."
+            guessed = Message(guessed, " To render conversations, use ", Option("chat", True), ".")
         return [*self.source.notices, guessed]
 
     def notices(self, listed: int = 20) -> list[str]:
         """The choices, and what the latest pass found."""
-        none_passed = self.options.filters and self.ledger.records and not self.ledger.kept
-        filtered = ["No record passes the filters."] * bool(none_passed)
-        return [*self.choices(), *self.ledger.notices(listed), *filtered]
+        none_passed = self.options.filters and self.stats.records and not self.stats.kept
+        filtered = ["No record passes the filters."] if none_passed else []
+        return [*self.choices(), *self.stats.notices(listed), *filtered]
 
     def shards(self, others: tuple[str, ...] | None = ()) -> Iterator[Shard]:
         """The units of work, in order. `others` are the further fields needed; None for all."""
@@ -222,36 +223,31 @@ class Dataset:
     def _most_records(self) -> float:
         return (self.options.limit or np.inf) * max(1, len(self.source.splits))
 
-    def new_pass(self) -> Ledger:
-        self.ledger = Ledger(self.options.skip_bad_rows)
-        return self.ledger
+    def new_pass(self) -> ReadStats:
+        self.stats = ReadStats(self.options.skip_bad_rows)
+        return self.stats
 
     def batches(self, others: tuple[str, ...] | None = ()) -> Iterator[Batch]:
         """Every record, in order. A bad row stops the pass after the records before it."""
-        ledger = self.new_pass()
+        stats = self.new_pass()
         for shard in self.shards(others):
             batch = shard.read()
-            batch.numbers += ledger.records
-            if batch.receipt.kept_before_bad and not ledger.skip_bad_rows:
-                yield batch.take(slice(batch.receipt.kept_before_bad))
-            ledger.add(batch.receipt)
+            batch.numbers += stats.records
+            if batch.stats.kept_before_bad and not stats.skip_bad_rows:
+                yield batch.take(slice(batch.stats.kept_before_bad))
+            stats.add(batch.stats)
             if len(batch):
                 yield batch
-
-    def reported(self, stage: str, on_progress: OnProgress, *others: str) -> Iterator[Batch]:
-        for batch in self.batches(others):
-            on_progress(self.ledger.progress(stage))
-            yield batch
 
     def head(self, size: int, others: tuple[str, ...] | None = ()) -> tuple[Batch, float | None]:
         """The first records, up to about `size` bytes, and how many times as many there are."""
         first = next(self.batches(others), None)
         if first is None:
-            self.ledger.require_some()
+            self.stats.require_some()
         assert first is not None
         sizes = sum(text_bytes(texts)[1] for texts in first.texts.values())
         head = first.take(slice(max(1, int(np.searchsorted(sizes, size)) - 1)))
-        share = first.receipt.share
+        share = first.stats.share
         total = min(len(first) / share, self._most_records) if share else None
         return head, total / len(head) if total else None
 
@@ -285,7 +281,7 @@ class Dataset:
 
     def count_all(self) -> int | None:
         """How many records the source has, before filters and the limit; None past a fault."""
-        everything = self.options.but(limit=None, filters=(), prepare={}, skip_bad_rows=True)
+        everything = self.options.replace(limit=None, filters=(), prepare={}, skip_bad_rows=True)
         with suppress(WorkbenchError):
             return sum(map(len, Dataset(everything).batches()))
         return None

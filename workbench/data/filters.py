@@ -1,17 +1,15 @@
 """Conditions on a record's fields, such as `lang=de`, `stars>=4`, `text~regex`, `len(text)<99`."""
 
 import operator
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from workbench.config.data import Condition, as_number
 from workbench.data.fields import as_label
-from workbench.data.patterns import UserPattern
+from workbench.data.preparation import UserPattern
 from workbench.errors import WorkbenchError
 
-_FORM = re.compile(r"\s*(?:len\((.+?)\)|(.+?))\s*(!=|!~|>=|<=|==|[=~<>])(.*)", re.DOTALL)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -24,20 +22,7 @@ class Filter:
 
     @classmethod
     def parse(cls, condition: str) -> "Filter":
-        parts = _FORM.fullmatch(condition)
-        if not parts:
-            raise WorkbenchError(
-                f'"{condition}" is not a filter. Write FIELD or len(FIELD), then one of '
-                "= != < <= > >= ~ !~, then a value: lang=de, len(text)>=20, text~regex."
-            )
-        measured, field, relation, wanted = parts.groups()
-        wanted = wanted if "~" in relation else wanted.strip()
-        parsed = cls(measured or field, relation, wanted, of_length=bool(measured))
-        if "~" in relation:
-            UserPattern(wanted)
-        elif relation in _ORDERS and _number(wanted) is None:
-            raise WorkbenchError(f'The filter "{condition}" needs a number after {relation}.')
-        return parsed
+        return cls(*Condition.parse(condition))
 
     def passes(self, value: Any) -> bool:
         """A list passes when one of its items does; `!=` and `!~` ask that none does."""
@@ -52,11 +37,11 @@ class Filter:
             return self._pattern.is_in(label)
         if self.relation not in _ORDERS:
             if type(value) is float or (type(value) is int and "." in self.wanted):
-                return bool(value == _number(self.wanted))
+                return bool(value == as_number(self.wanted))
             if label == f"{self.wanted}.0":  # as pandas writes whole numbers in a column with gaps
                 return self.wanted.removeprefix("-").isdecimal()
             return label == (self.wanted.lower() if type(value) is bool else self.wanted)
-        if (number := value if type(value) is float else _number(label)) is None and label:
+        if (number := value if type(value) is float else as_number(label)) is None and label:
             raise WorkbenchError(
                 f'The filter on "{self.field}" compares numbers, but a record has "{label[:40]}".'
             )
@@ -65,9 +50,3 @@ class Filter:
     @cached_property
     def _pattern(self) -> UserPattern:
         return UserPattern(self.wanted)
-
-
-def _number(text: str) -> float | None:
-    with suppress(ValueError):
-        return float(text)
-    return None

@@ -15,17 +15,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workbench.data.batch import Batch
-from workbench.data.columns import text_bytes
+from workbench.config import ExportOptions
+from workbench.config.split_names import SPLIT_NAME, TRAIN, is_train, split_named_by
 from workbench.data.fields import SPLIT, as_label, spellings
 from workbench.data.sampling import draws
-from workbench.data.split_names import (
-    SPLIT_NAME,
-    TRAIN,
-    is_train,
-    split_named_by,
-)
-from workbench.errors import QuestionError, WorkbenchError
+from workbench.data.shards import Batch
+from workbench.errors import Message, Option, QuestionError, WorkbenchError
+from workbench.tokens.columns import text_bytes
 from workbench.tokens.spans import Ints, Mask
 
 if TYPE_CHECKING:
@@ -44,11 +40,15 @@ class Splitting:
     shares: Mapping[str, float] = field(default_factory=dict)
     seed: int = 0
 
+    @classmethod
+    def from_options(cls, options: ExportOptions) -> "Splitting":
+        return cls(options.split_by, options.splits, options.seed)
+
     def of(self, dataset: "Dataset") -> "Splitting":
         """With the field spelled as the dataset has it."""
         if self.by is None or self.by == SPLIT:
             return self
-        by = dataset.field(self.by, "--split-by") if self.by else SPLIT
+        by = dataset.field(self.by, "split_by") if self.by else SPLIT
         return Splitting(by, self.shares, self.seed)
 
     @property
@@ -141,10 +141,12 @@ class Splitter:
             for value in filter(_is_held_out, values):
                 if any(map(is_train, splits)):
                     raise QuestionError(
-                        f"Record {records[values[value]][0]} is in a file of train, and its field "
-                        f'"{name}" says {value}. Say which counts: --split-by {name}, or '
-                        f"--split-by {SPLIT} for the files.",
-                        "split_by",
+                        f"Record {records[values[value]][0]} is in a file of train, and its "
+                        f'field "{name}" says {value}. Say which counts: ',
+                        Option("split_by", name),
+                        ", or ",
+                        Option("split_by", SPLIT),
+                        " for the files.",
                     )
         return splits
 
@@ -163,14 +165,20 @@ class Splitter:
         if self.field and (self._odd or (self._odd is not None and has_held_out)):
             others = f'is "{self._odd[:40]}"' if self._odd else "is missing or empty"
             remedy = (
-                f"To take each value as a split, use --split-by {self.field}"
+                Message("To take each value as a split, use ", Option("split_by", self.field))
                 if self._odd
-                else f"Fill it in, or leave those records out with --where '{self.field}!='"
+                else Message(
+                    "Fill it in, or leave those records out with ",
+                    Option("filters", [self.field + "!="]),
+                )
             )
             raise QuestionError(
                 f'The field "{self.field}" names the split of some records, and {others} in '
-                f"others. {remedy}. To ignore the field, use --split-by {SPLIT}.",
-                "split_by",
+                "others. To ignore the field, use ",
+                Option("split_by", SPLIT),
+                ". ",
+                remedy,
+                ".",
             )
         return splits
 

@@ -5,7 +5,7 @@ import re
 from difflib import SequenceMatcher
 from html import escape
 
-from workbench.render.visible import printable
+from workbench.render.escaping import printable
 
 _MOST_CHARACTERS = 6000  # matching is quadratic
 _STYLES = {"del": "background:#f02b3a33", "ins": "background:#10a37f33"}

@@ -8,11 +8,10 @@ from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
 
-from workbench.render.markdown import code, plain
-from workbench.render.payload import Pane
-from workbench.render.visible import printable
+from workbench.render.escaping import code, plain, printable
+from workbench.render.token_view import Pane
 
-Rows = Sequence[dict[str, Any]]
+TableRows = Sequence[dict[str, Any]]
 _STYLE = """
 body { max-width: 1000px; margin: 2em auto; padding: 0 1em; color: #1f2733; background: #fff;
   font: 15px/1.5 system-ui, sans-serif; }
@@ -45,9 +44,9 @@ class Document(ABC):
     def points(self, texts: Sequence[str]) -> None: ...
 
     @abstractmethod
-    def table(self, rows: Rows) -> None: ...
+    def table(self, rows: TableRows) -> None: ...
 
-    def chart(self, draw: Callable[[], Any], instead: Rows = ()) -> None:
+    def chart(self, draw: Callable[[], Any], instead: TableRows = ()) -> None:
         """`instead` is for the forms that have no pictures."""
         self.table(instead)
 
@@ -67,7 +66,7 @@ class Html(Document):
     def points(self, texts: Sequence[str]) -> None:
         self.parts.append(f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in texts)}</ul>")
 
-    def table(self, rows: Rows) -> None:
+    def table(self, rows: TableRows) -> None:
         def cell(text: str) -> str:
             level = {"✕": ' class="fail"', "△": ' class="warn"'}.get(text[:1], "")
             level = level or ' class="long"' * (len(text) > 40)
@@ -78,20 +77,20 @@ class Html(Document):
             body = "".join(f"<tr>{''.join(map(cell, _cells(row)))}</tr>" for row in rows)
             self.parts.append(f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>")
 
-    def chart(self, draw: Callable[[], Any], instead: Rows = ()) -> None:
+    def chart(self, draw: Callable[[], Any], instead: TableRows = ()) -> None:
         import vl_convert
 
         specification = draw().properties(width=620).configure_view(stroke=None).to_dict()
         self.parts.append(vl_convert.vegalite_to_svg(specification, allowed_base_urls=[]))
 
     def tokens(self, text: str, panes: Sequence[Pane], **settings: Any) -> None:
-        from workbench.render.html import view_element
+        from workbench.render.token_view import view_element
 
         self.parts.append(view_element(text, panes, isPrinted=True, **settings))
         self._has_tokens = True
 
     def __str__(self) -> str:
-        from workbench.render.html import view_script
+        from workbench.render.token_view import view_script
 
         script = f"<script>{view_script()}</script>" if self._has_tokens else ""
         return (
@@ -115,7 +114,7 @@ class Markdown(Document):
     def points(self, texts: Sequence[str]) -> None:
         self.parts.append("\n".join(f"- {plain(printable(text))}" for text in texts))
 
-    def table(self, rows: Rows) -> None:
+    def table(self, rows: TableRows) -> None:
         if rows:
             head, *body = (
                 " | ".join(plain(printable(cell)) for cell in row)
@@ -153,7 +152,7 @@ class Terminal(Document):
 
         self.parts.append(Text(text, style))
 
-    def table(self, rows: Rows) -> None:
+    def table(self, rows: TableRows) -> None:
         from rich.box import SIMPLE_HEAD
         from rich.table import Column, Table
         from rich.text import Text

@@ -1,12 +1,17 @@
 """Tokens in a terminal: coloured, and parted by bars so that colour is never needed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import regex
+from rich.rule import Rule
+from rich.table import Table
 from rich.text import Text
 
-from workbench.render.visible import printable
-from workbench.tokens import Encoding, Kind
+from workbench.progress import count_of
+from workbench.render.escaping import printable
+from workbench.render.token_view import Pane, colour_of
+from workbench.tokens import Kind, TokenSpans
 
 _MARKS = str.maketrans({" ": "·", "\t": "→", "\n": "↵", "\r": "␍", "\xa0": "°"})
 _STYLES = {
@@ -18,7 +23,7 @@ _STYLES = {
 }
 
 
-def token_line(encoding: Encoding, colour: str, answers: Sequence[tuple[int, int]] = ()) -> Text:
+def token_line(encoding: TokenSpans, colour: str, answers: Sequence[tuple[int, int]] = ()) -> Text:
     """Each token's own bytes. Lost text is in ⟦ ⟧, and what carries loss in « »."""
     source, line = encoding.text.encode(), Text()
     lost = encoding.lost.tolist()[::-1]
@@ -48,3 +53,24 @@ def _visible(content: bytes) -> str:
     return printable(
         partial.sub(lambda m: f"‹{m[0].encode(errors='surrogateescape').hex(' ')}›", text)
     )
+
+
+def drawn_panes(
+    title: str, panes: list[Pane], with_ids: bool, word: Callable[[str], str]
+) -> Iterator[Any]:
+
+    if title:
+        yield Rule(Text(printable(title)), align="left", style="dim")
+    for position, pane in enumerate(panes):
+        assert pane.encoding is not None
+        count = f"  {count_of(len(pane.encoding), 'token')}"
+        yield Text.assemble(
+            (printable(pane.name), "bold"), ("  ".join([count, *map(word, pane.notices)]), "dim")
+        )
+        yield token_line(pane.encoding, colour_of(position), pane.chat.answers if pane.chat else ())
+        if with_ids:
+            columns = pane.columns()
+            table = Table(*columns, box=None)
+            for row in zip(*columns.values(), strict=True):
+                table.add_row(*("" if cell is None else printable(str(cell)) for cell in row))
+            yield table

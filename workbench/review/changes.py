@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.backends import Frame, Tokenizer, TokenizerConfig
-from workbench.backends.version_1 import fingerprint_in_version_1
-from workbench.bundle.changed_rules import SPECIAL_PIECES, has_special_pieces
+from workbench.backends import Affixes, Tokenizer, load_entry
+from workbench.backends.version_1 import fingerprint_in_version_1, has_special_pieces
 from workbench.bundle.manifest import sha256_of
+from workbench.bundle.writer.version_1 import SPECIAL_PIECES
 from workbench.chat.panes import pane_of
-from workbench.data import DataOptions, Dataset
+from workbench.config import DataOptions, TokenizerConfig
+from workbench.data import Dataset
 from workbench.data.conversations import Conversation
-from workbench.errors import WorkbenchError
+from workbench.errors import Message, WorkbenchError
 from workbench.review.entries import Note, Tokens, digest_of
 from workbench.review.store import Review
 
@@ -47,7 +48,7 @@ def _hash(path: Path, *stamp: int) -> str:
     return sha256_of(path)
 
 
-def changes_of(review: Review, load: Load = TokenizerConfig.load) -> Changes:
+def changes_of(review: Review, load: Load = load_entry) -> Changes:
     """What can't be had just now, such as data that a colleague lacks, makes nothing stale."""
     changes, changed, config = Changes(), set[str](), review.config
     for entry in config.tokenizers:
@@ -57,8 +58,10 @@ def changes_of(review: Review, load: Load = TokenizerConfig.load) -> Changes:
                     f"{entry.label} has changed since the review began."
                 )
                 changed.add(entry.label)
-        except WorkbenchError as fault:
-            changes.tokenizers[entry.label] = f"{entry.label} can't be checked. {fault}"
+        except WorkbenchError as error:
+            changes.tokenizers[entry.label] = Message(
+                f"{entry.label} can't be checked. ", error.message
+            )
     on_records = [note for note in review.notes if note.record is not None]
     changes.stale |= {e.id for e in (*review.notes, *review.verdicts) if e.tokenizer in changed}  # type: ignore[attr-defined]
     changes.stale |= {note.id for note in on_records if changed and note.tokenizer is None}
@@ -66,8 +69,10 @@ def changes_of(review: Review, load: Load = TokenizerConfig.load) -> Changes:
         if data_fingerprint(config.data) != review.header.data:
             changes.data = "The data has changed since the review began."
             changes.stale |= {note.id for note in on_records} - _still_true(on_records, config.data)
-    except (WorkbenchError, OSError) as fault:
-        changes.data = f"The data can't be checked. {fault}"
+    except WorkbenchError as error:
+        changes.data = Message("The data can't be checked. ", error.message)
+    except OSError as error:
+        changes.data = f"The data can't be checked. {error}"
     return changes
 
 
@@ -96,7 +101,7 @@ def failed_examples(review: Review) -> list[str]:
     """Where the chosen tokenizer, or before a decision any, no longer gives the pinned tokens."""
     config, failures = review.config, []
     labels = [review.decision.choice] if review.decisions else list(review.header.tokenizers)
-    load = lru_cache(lambda entry: TokenizerConfig.model_validate_json(entry).load())
+    load = lru_cache(lambda entry: load_entry(TokenizerConfig.model_validate_json(entry)))
     for example in review.examples:
         talk = Conversation(*example.conversation) if example.conversation else None
         for label in labels:
@@ -105,7 +110,7 @@ def failed_examples(review: Review) -> list[str]:
                     config.tokenizer(label),
                     lambda e: load(e.model_dump_json()),
                     talk or example.text,
-                    Frame(*example.frame),
+                    Affixes(*example.frame),
                     config.export.train_on,
                 )
                 now = Tokens.of(pane)

@@ -8,9 +8,9 @@ from uuid import uuid4
 import numpy as np
 from pydantic import AwareDatetime, ConfigDict, Field, StringConstraints
 
-from workbench.options import Options
-from workbench.render.payload import Pane
-from workbench.tokens import Encoding, Kind
+from workbench.config.base import Options
+from workbench.render.token_view import ChatSpans, Pane
+from workbench.tokens import Kind, TokenSpans
 
 FORMAT_VERSION = 1
 MAX_EXAMPLE_CHARACTERS = 20_000
@@ -73,7 +73,7 @@ class Tokens(Options):
         return cls.model_validate(
             {name: None if array is None else array.tolist() for name, array in arrays.items()}
             | {name: getattr(encoding, name) for name in ("text", "pieces", "drops_punctuation")}
-            | {name: pane.extras[name] for name in ("turns", "loss") if name in pane.extras}
+            | ({"turns": pane.chat.turns, "loss": pane.chat.loss} if pane.chat else {})
         )
 
     def model_post_init(self, _: Any) -> None:
@@ -90,7 +90,7 @@ class Tokens(Options):
         )
         ids = None if self.ids is None else np.array(self.ids, np.int64)
         kinds, index = np.array(self.kinds, np.uint8), np.arange(len(starts))
-        encoding = Encoding(
+        encoding = TokenSpans(
             name,
             self.text,
             ids,
@@ -103,7 +103,7 @@ class Tokens(Options):
             self.drops_punctuation,
         )
         return Pane(
-            name, encoding, extras={"turns": self.turns, "loss": self.loss} if self.turns else {}
+            name, encoding, chat=ChatSpans(self.turns, self.loss, []) if self.turns else None
         )
 
 

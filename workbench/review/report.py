@@ -4,7 +4,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from workbench.comparison.report import add_comparison
-from workbench.errors import library_faults
 from workbench.render.document import Document
 from workbench.review.changes import Changes
 from workbench.review.entries import Note, digest_of
@@ -80,8 +79,7 @@ def add_review(
         document.points([f"{name}: {text}" for name, text in parts.items() if text])
 
     document.heading("What differs")
-    with library_faults(f"{review.folder / 'comparison.json'} is damaged"):
-        add_comparison(document, review.comparison, briefly=briefly)
+    add_comparison(document, review.comparison, briefly=briefly)
     for example in review.examples:
         document.heading(f"Example. {example.title}")
         document.paragraph(f"Pinned by {example.signature}.")

@@ -2,20 +2,25 @@
 
 import json
 import os
-import shutil
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
-from uuid import uuid4
 
-from workbench.comparison.result import Comparison
-from workbench.config import Config
-from workbench.confinement import allowed
-from workbench.errors import WorkbenchError, did_you_mean, library_faults
-from workbench.paths import CONFIG_FILE, checked_name, relative_if_inside
+from workbench.comparison.comparison import Comparison
+from workbench.comparison.results import ComparisonData
+from workbench.config.file import Config
+from workbench.errors import WorkbenchError, did_you_mean, library_errors
+from workbench.paths import (
+    CONFIG_FILE,
+    allowed,
+    atomic_path,
+    checked_name,
+    relative_if_inside,
+    write_atomically,
+)
 from workbench.review.entries import (
     FORMAT_VERSION,
     KINDS,
@@ -29,7 +34,7 @@ from workbench.review.entries import (
 )
 
 FOLDER = Path("reviews")
-Kind = TypeVar("Kind", bound=Entry)
+EntryType = TypeVar("EntryType", bound=Entry)
 _MAX_ENTRY_BYTES = 32 << 20
 
 
@@ -79,7 +84,7 @@ class Review:
     @property
     def damaged(self) -> list[str]:
         """A sentence on each file that can't be read."""
-        return sorted(fault for fault in self._found if isinstance(fault, str))
+        return sorted(error for error in self._found if isinstance(error, str))
 
     def _files(self) -> Iterator[os.DirEntry[str]]:
         with suppress(FileNotFoundError), os.scandir(allowed(self.folder / "entries")) as files:
@@ -88,26 +93,22 @@ class Review:
     @classmethod
     def create(cls, name: str, config: Config, comparison: Comparison, **header: Any) -> "Review":
         folder = folder_of(name)
-        draft = folder.with_name(f".{name}.{uuid4().hex}")
         stored = config.to_toml(_from_a_review)
         described = Header.parse(header | {"config_digest": _digest(stored)}, "The review")
-        try:
+        with atomic_path(folder) as draft:
             draft.mkdir(parents=True)
             (draft / CONFIG_FILE).write_bytes(stored.encode())
             evidence = {
                 "version": FORMAT_VERSION,
-                **comparison.data,
+                **comparison.data.as_json(),
                 "source": Path(config.data.source).name,
             }
             (draft / "comparison.json").write_bytes(_as_text(evidence))
             (draft / "review.json").write_bytes(_as_text(described.model_dump(mode="json")))
             require_new(name)
-            draft.rename(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
         return cls(name)
 
-    def add(self, kind: type[Kind], **values: Any) -> Kind:
+    def add(self, kind: type[EntryType], **values: Any) -> EntryType:
         word = kind.__name__.lower()
         entry = kind.parse(values, f"The {word}")
         for label in filter(None, [values.get("tokenizer"), values.get("choice")]):
@@ -117,12 +118,8 @@ class Review:
                 )
         folder = allowed(self.folder / "entries")
         folder.mkdir(exist_ok=True)
-        draft = folder / f".{entry.id}"
-        with draft.open("xb") as file:
-            file.write(_as_text({"kind": word, **entry.model_dump(mode="json")}))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.rename(folder / f"{entry.time:%Y%m%d-%H%M%S}-{word}-{entry.id}.json")
+        path = folder / f"{entry.time:%Y%m%d-%H%M%S}-{word}-{entry.id}.json"
+        write_atomically(path, _as_text({"kind": word, **entry.model_dump(mode="json")}), sync=True)
         vars(self).pop("_found", None)
         vars(self).pop("entries", None)
         return entry
@@ -130,7 +127,7 @@ class Review:
     @cached_property
     def config(self) -> Config:
         path = allowed(self.folder / CONFIG_FILE)
-        with library_faults(f"{path} can't be read"):
+        with library_errors(f"{path} can't be read"):
             stored = path.read_text(encoding="utf-8-sig")
             digest = _digest(stored)
         if digest != self.header.config_digest:
@@ -142,10 +139,11 @@ class Review:
     @cached_property
     def comparison(self) -> Comparison:
         path = self.folder / "comparison.json"
-        with library_faults(f"{path} is damaged"):
-            return Comparison(_read(path))
+        # A ValidationError is a ValueError, and tables that do not fit each other raise the others.
+        with library_errors(f"{path} is damaged", only=(ValueError, LookupError, TypeError)):
+            return Comparison(ComparisonData.model_validate(_read(path)))
 
-    def of(self, kind: type[Kind]) -> list[Kind]:
+    def of(self, kind: type[EntryType]) -> list[EntryType]:
         return [entry for entry in self.entries if type(entry) is kind]
 
     @property
@@ -225,12 +223,12 @@ def _digest(stored_config: str) -> str:
 def _as_text(values: dict[str, Any]) -> bytes:
     """A line for each key, which reads well in a diff."""
     lines = (f"  {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in values.items())
-    with library_faults("That text can't be stored"):
+    with library_errors("That text can't be stored"):
         return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
 def _read(path: Path) -> dict[str, Any]:
-    with library_faults(f"{path} is damaged"):
+    with library_errors(f"{path} is damaged"):
         if not allowed(path).is_file() or path.stat().st_size > _MAX_ENTRY_BYTES:
             raise ValueError("it is not a file of a sensible size")
         values = dict(json.loads(path.read_bytes()))
@@ -248,5 +246,5 @@ def _entry(path: str, size: int, changed: int) -> Entry | str:
         if str(values.get("kind")) not in KINDS or not values.keys() >= {"id", "time"}:
             return f"{short} is damaged: it is not an entry."
         return KINDS[values["kind"]].parse(values, f"{short} is damaged")
-    except WorkbenchError as fault:
-        return str(fault)
+    except WorkbenchError as error:
+        return str(error)

@@ -1,20 +1,20 @@
 """One text as one tokenizer cuts it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench.tokens.kinds import Kind
-from workbench.tokens.spans import Ints, covered, runs
+from workbench.tokens.spans import Ints, Mask, bounds_of, byte_offsets, covered, is_whitespace, runs
 
-if TYPE_CHECKING:
-    import pandas as pd
+IGNORED = -100  # the label that PyTorch's cross entropy ignores
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Encoding:
+class TokenSpans:
     """Tokens in columns. Spans are half-open ranges of UTF-8 bytes in `text`."""
 
     tokenizer: str
@@ -30,9 +30,6 @@ class Encoding:
 
     def __len__(self) -> int:
         return len(self.starts)
-
-    def __repr__(self) -> str:
-        return f"<Encoding: {len(self)} tokens from {self.tokenizer}>"
 
     @property
     def pieces(self) -> list[str]:
@@ -54,12 +51,31 @@ class Encoding:
             "kind": [kind_names[kind] for kind in self.kinds.tolist()],
         }
 
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
 
-        return pd.DataFrame(self.columns()).astype({"id": "Int64"})
+def non_space_bytes(text: str) -> Mask:
+    """Which bytes are not whitespace."""
+    return np.repeat(~is_whitespace(text), np.diff(byte_offsets(text)))
 
-    def _repr_html_(self) -> str:
-        from workbench.render.html import notebook_html
 
-        return notebook_html(self)
+def boundaries(starts: Ints, ends: Ints, non_space_before: Ints) -> Mask:
+    """Whether a token starts or ends in each place between two solid bytes.
+
+    So it is no disagreement whether a space goes with a word, alone or in no token.
+    """
+    cuts = np.zeros(non_space_before[-1] + 1, np.bool_)
+    cuts[non_space_before[starts]] = cuts[non_space_before[ends]] = True
+    return cuts
+
+
+def disagreements(encodings: Sequence[TokenSpans]) -> Ints:
+    """The stretches, between boundaries that all share, which the tokenizers cut differently."""
+    is_solid = non_space_bytes(encodings[0].text)
+    solid, non_space_before = np.flatnonzero(is_solid), bounds_of(is_solid.astype(np.int64))
+    votes = np.sum(
+        [boundaries(one.starts, one.ends, non_space_before) for one in encodings], axis=0
+    )
+    votes[[0, -1]] = len(encodings)
+    shared = np.flatnonzero(votes == len(encodings))
+    disputed = np.flatnonzero((votes > 0) & (votes < len(encodings)))
+    closing = np.unique(np.searchsorted(shared, disputed))
+    return np.stack([solid[shared[closing - 1]], solid[shared[closing] - 1] + 1], axis=1)

@@ -6,8 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.ui import address, messages, sidebar
+from workbench.ui.components import messages, sidebar
 from workbench.ui.pages import PAGES
+from workbench.ui.session import address
 
 _STYLE = """<style>
 .stMainBlockContainer { padding: 4rem 2rem 2rem; }

@@ -1,5 +1,6 @@
 """The files inside a zip or tar archive. None is ever written out under its own name."""
 
+import lzma
 import posixpath
 import re
 import shutil
@@ -9,15 +10,40 @@ import tempfile
 import zipfile
 from functools import lru_cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from workbench.data.readers.compression import COMPRESSIONS, decompressed
-from workbench.errors import WorkbenchError, library_faults
+import pyarrow as pa
+
+from workbench.data import blocks
+from workbench.errors import WorkbenchError, library_errors
 from workbench.paths import as_text
 from workbench.progress import size
 
+COMPRESSIONS = {
+    ".gz": "gzip",
+    ".zst": "zstd",
+    ".zstd": "zstd",
+    ".bz2": "bz2",
+    ".xz": "xz",
+    ".lzma": "xz",
+    ".lz4": "lz4",
+    ".br": "brotli",
+}
+_LONGEST_WINDOW = 31  # as a power of two: the longest that zstd writes
 _SHORT_ENDINGS = {".tgz": ".gz", ".tbz": ".bz2", ".tbz2": ".bz2", ".txz": ".xz", ".tzst": ".zst"}
 ARCHIVE_ENDINGS = (".zip", ".tar", *(f".tar{ending}" for ending in COMPRESSIONS), *_SHORT_ENDINGS)
+
+
+def decompressed(stream: Any, compression: str | None) -> Any:
+    """A binary stream of the content. One that is cut short raises an error at its end."""
+    if compression == "xz":
+        return lzma.open(stream)
+    if compression == "zstd":
+        window: dict[int, int] = {
+            blocks.zstd.DecompressionParameter.window_log_max: _LONGEST_WINDOW
+        }
+        return blocks.zstd.open(stream, options=window)
+    return pa.input_stream(stream, compression=compression) if compression else stream
 
 
 def is_archive(name: str) -> bool:
@@ -31,7 +57,7 @@ class Archive:
         self._path = path
         self._entries: dict[str, zipfile.ZipInfo] = {}  # of two with one name, the later one
         self._links: dict[str, str] = {}
-        with library_faults(f"{path.name} can't be unpacked"):
+        with library_errors(f"{path.name} can't be unpacked"):
             if path.suffix.lower() == ".zip":
                 self._open_zip()
             else:
@@ -53,7 +79,8 @@ class Archive:
         return self._entries[name].file_size
 
     def open(self, name: str) -> IO[bytes]:
-        return self._zip.open(self._entries[name])
+        with library_errors(f"{name} in {self._path.name} can't be read"):
+            return self._zip.open(self._entries[name])
 
     def _open_zip(self) -> None:
         self._zip = zipfile.ZipFile(self._path)

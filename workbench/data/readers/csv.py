@@ -10,15 +10,20 @@ from typing import Literal
 from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, Block, loaded
 from workbench.data.readers.file import NOT_UTF8, File, is_utf8
 from workbench.data.readers.layout import HEAD_ROWS, Line, is_header, is_number, table_rows
-from workbench.errors import WorkbenchError
+from workbench.errors import Message, Option, WorkbenchError
 
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]+')
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
 _CODE = re.compile(r"[={}$]|\w\(")
 _LOOK_AHEAD = 1 << 20
-_OPEN = "opens a quote that is never closed. If quotes are just text here, use --no-quotes"
-_STRAY = "has text after a closing quote. If quotes are just text here, use --no-quotes"
+_OPEN = Message(
+    "opens a quote that is never closed. If quotes are just text here, use ",
+    Option("quotes", False),
+)
+_STRAY = Message(
+    "has text after a closing quote. If quotes are just text here, use ", Option("quotes", False)
+)
 
 
 def read(file: File) -> Iterator[Block]:
@@ -53,11 +58,11 @@ def _separator(head: list[str], file: File) -> str:
 
     def first_rows(separator: str) -> list[Line]:
         rows = islice(_parse(head, separator, quotes=True), HEAD_ROWS)
-        return [row for row in rows if row.fault or any(row.cells)]
+        return [row for row in rows if row.error or any(row.cells)]
 
     def regularity(separator: str) -> tuple[float, bool, bool, int]:
         rows = first_rows(separator)
-        widths = [0 if row.fault else len(row.cells) for row in rows]
+        widths = [0 if row.error else len(row.cells) for row in rows]
         tabular = Counter(width for width in widths if width > 1)
         width, count = tabular.most_common(1)[0] if tabular else (1, 0)
         is_table = count > 1 or len(widths) == 1 or separator == usual
@@ -86,10 +91,14 @@ def _separator(head: list[str], file: File) -> str:
         return usual
     if share == 1 and len(table) > 1 and _is_bare_table(table):
         return best
-    own = "tab" if usual == "\t" else f"'{usual}'"
+    own = "tab" if usual == "\t" else usual
     raise WorkbenchError(
         f'{file.name}: "{best}" may separate its cells or be part of the text. If it separates '
-        f"them, use --separator '{best}'. If not, use --separator {own}."
+        "them, use ",
+        Option("separator", best),
+        ". If not, use ",
+        Option("separator", own),
+        ".",
     )
 
 
@@ -128,7 +137,7 @@ def _cells(lines: Iterator[str], separator: str, file: File) -> Iterator[Line]:
             yield from _parse(chain(ahead, lines), separator, quotes, number)
         else:
             cells = line.rstrip("\r\n")
-            yield Line(number + 1, cells.split("\t") if cells else [], _fault_of_bytes([line]))
+            yield Line(number + 1, cells.split("\t") if cells else [], _encoding_error([line]))
 
 
 def _is_quoted(lines: list[str], number: int, file: File) -> bool:
@@ -136,10 +145,10 @@ def _is_quoted(lines: list[str], number: int, file: File) -> bool:
     as_written = {cell for cells in plain for cell in cells}
     if not any(cell.startswith('"') for cell in as_written):
         return False
-    quoted = [line for line in _parse(lines, "\t", quotes=True) if line.cells or line.fault]
+    quoted = [line for line in _parse(lines, "\t", quotes=True) if line.cells or line.error]
     if _misfits(plain) > _misfits([line.cells for line in quoted]):
         return True
-    if any(line.fault in (_OPEN, _STRAY) for line in quoted):
+    if any(line.error in (_OPEN, _STRAY) for line in quoted):
         return False
     with_quotes = [cell for line in quoted for cell in line.cells if '"' in cell]
     if as_written.intersection(with_quotes):
@@ -149,7 +158,11 @@ def _is_quoted(lines: list[str], number: int, file: File) -> bool:
         return True
     raise WorkbenchError(
         f"{file.name}, line {number}: the quotes from here on may enclose cells or be part of "
-        "the text. Say which with --quotes or --no-quotes."
+        "the text. Say which with ",
+        Option("quotes", True),
+        " or ",
+        Option("quotes", False),
+        ".",
     )
 
 
@@ -174,7 +187,7 @@ def _parse(lines: Iterable[str], separator: str, quotes: bool, before: int = 0) 
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=separator, quoting=quoting, strict=True):
-                yield Line(before + 1, cells, _fault_of_bytes(taken))
+                yield Line(before + 1, cells, _encoding_error(taken))
                 before += len(taken)
                 taken.clear()
             return
@@ -183,10 +196,10 @@ def _parse(lines: Iterable[str], separator: str, quotes: bool, before: int = 0) 
             yield Line(before, [], _STRAY if "expected after" in str(invalid) else _OPEN)
         except OverflowError:
             before += 1
-            yield Line(before, [], f"{TOO_LONG}, or {_OPEN}")
+            yield Line(before, [], Message(f"{TOO_LONG}, or ", _OPEN))
         again.extendleft(reversed(taken[1:]))
         taken.clear()
 
 
-def _fault_of_bytes(lines: list[str]) -> str | None:
+def _encoding_error(lines: list[str]) -> str | None:
     return None if all(map(is_utf8, lines)) else NOT_UTF8

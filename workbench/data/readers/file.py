@@ -12,6 +12,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from workbench.config.data import INPUT_FORMATS, DataOptions, InputFormat
 from workbench.data.blocks import (
     BLOCK_BYTES,
     MAX_RECORD_BYTES,
@@ -21,14 +22,13 @@ from workbench.data.blocks import (
     Rows,
     loaded,
 )
-from workbench.data.options import ReadOptions
-from workbench.data.readers import FORMATS, Format
-from workbench.data.readers.archive import archive_at
-from workbench.data.readers.compression import COMPRESSIONS, decompressed
-from workbench.errors import WorkbenchError
+from workbench.data.readers.archive import COMPRESSIONS, archive_at, decompressed
+from workbench.errors import Message, Option, WorkbenchError
 from workbench.paths import as_text
 
-NOT_UTF8 = "is not UTF-8. Give the file's encoding with --encoding, such as cp1252 or utf-16"
+NOT_UTF8 = Message(
+    "is not UTF-8. Give the file's encoding with ", Option("encoding"), ", such as cp1252 or utf-16"
+)
 _LINE_END = re.compile(rb"[\r\n]")
 _TAR_MAGIC = re.compile(rb"(?s).{257}ustar(\0|  \0)")
 Stream = io.BufferedReader
@@ -38,7 +38,7 @@ Stream = io.BufferedReader
 class File:
     path: Path
     name: str  # as the user knows it
-    options: ReadOptions
+    options: DataOptions
     inner: str | None = None  # where `path` is an archive, the file's path inside it
     columns: frozenset[str] | None = None  # those that are needed; None for all
     _raw: IO[bytes] | None = None
@@ -64,11 +64,11 @@ class File:
         return (path.with_suffix("") if self.compression else path).suffix.lower()
 
     @property
-    def format(self) -> Format | None:
+    def format(self) -> InputFormat | None:
         if self.options.read_as:
-            return FORMATS[self.options.read_as]
+            return INPUT_FORMATS[self.options.read_as]
         extension = self.extension
-        return next((kind for kind in FORMATS.values() if extension in kind.extensions), None)
+        return next((kind for kind in INPUT_FORMATS.values() if extension in kind.extensions), None)
 
     @property
     def size(self) -> int:
@@ -107,7 +107,7 @@ class File:
             if stream.peek().startswith(codecs.BOM_UTF8):
                 stream.read(len(codecs.BOM_UTF8))
             if stream.peek()[:64].count(0) > 1 and b"\0" in stream.peek()[:4]:
-                raise WorkbenchError(f"{self.name} {NOT_UTF8}.")
+                raise WorkbenchError(f"{self.name} ", NOT_UTF8, ".")
             yield stream
 
     @property

@@ -1,22 +1,19 @@
 """JSON Lines and JSON arrays, told apart by their content: people give either name to both."""
 
+import json
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, Block, Rows, in_blocks, loaded
-from workbench.data.fields import Row, text_by_path
-from workbench.data.readers.file import NOT_UTF8, File, Stream
-from workbench.data.readers.json_rows import (
-    ESCAPES,
-    REPLACED,
-    as_row,
-    parse_lines,
-    parse_row,
-    without_halves,
-)
-from workbench.errors import WorkbenchError
+import numpy as np
+import orjson
+
+from workbench.data.blocks import MAX_RECORD_BYTES, TOO_LONG, BadRow, Block, Rows, in_blocks, loaded
+from workbench.data.fields import Row, from_json, text_by_path
+from workbench.data.readers.file import NOT_UTF8, File, Stream, is_utf8
+from workbench.errors import Option, WorkbenchError
 
 _PAIR_BYTES = len(r"\ud83e\udd89")
 _HEAD_BYTES = 1 << 20
@@ -24,6 +21,9 @@ _TEXT_KEYS = ("text", "content", "body", "article", "abstract")
 _PROSE_KEYS = ("description", "summary", "question", "instructions")
 _RECORD_KEYS = ("data", "records", "rows", "items", "results", "examples", "instances")
 _METADATA_TEXT = 60  # characters: room for a name and a version, and not for a document
+_NOT_A_RECORD = "is neither a JSON object nor a string"
+_LONG_INTEGER = re.compile(rb"[\s:,\[-]\d+\s*[,}\]]")
+ESCAPES = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})")
 
 
 def read(file: File) -> Iterator[Block]:
@@ -49,13 +49,13 @@ def _has_a_value_a_line(head: bytes, file: File) -> bool:
     return is_whole and any(line.strip() for line in others)
 
 
-class _Mended:
+class _RepairedStream:
     """The stream as ijson must get it: it would turn half a surrogate pair into "?" unnoticed."""
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
         self._held = b""
-        self.halves = self.unclaimed = 0
+        self.lone_surrogates = self.unclaimed = 0
 
     def read(self, size: int) -> bytes:
         if not size:
@@ -70,27 +70,29 @@ class _Mended:
         end = next((e.end() for e in ESCAPES.finditer(content) if e.start() < end < e.end()), end)
         content, self._held = content[:end], content[end:]
         self.unclaimed += end
-        content, halves = without_halves(content)
-        self.halves += halves
+        content, lone_surrogates = replace_lone_surrogates(content)
+        self.lone_surrogates += lone_surrogates
         return content
 
 
 def _array(file: File, key: str | None) -> Iterator[Block]:
     with file.open() as stream:
-        mended = _Mended(stream)
-        for rows in in_blocks(_items(mended, f"{key}.item" if key else "item", file)):
-            rows.repairs[REPLACED], mended.halves = mended.halves, 0
+        repaired = _RepairedStream(stream)
+        for rows in in_blocks(_items(repaired, f"{key}.item" if key else "item", file)):
+            rows.repairs["lone_surrogates"], repaired.lone_surrogates = repaired.lone_surrogates, 0
             rows.notices += [f'The records are those under "{key}".'] if key else []
             yield file.block("item", loaded(rows))
 
 
-def _items(mended: _Mended, prefix: str, file: File) -> Iterator[tuple[int, int, Row | str]]:
+def _items(
+    repaired: _RepairedStream, prefix: str, file: File
+) -> Iterator[tuple[int, int, Row | str]]:
     import ijson
 
     number = 0
     try:
-        for number, item in enumerate(ijson.items(mended, prefix), 1):
-            size, mended.unclaimed = mended.unclaimed, 0
+        for number, item in enumerate(ijson.items(repaired, prefix), 1):
+            size, repaired.unclaimed = repaired.unclaimed, 0
             yield number, size, as_row(_with_floats(item))
     except OverflowError:
         raise WorkbenchError(
@@ -100,7 +102,7 @@ def _items(mended: _Mended, prefix: str, file: File) -> Iterator[tuple[int, int,
         reason = invalid.args[0]
         reason = (reason.decode(errors="replace") if isinstance(reason, bytes) else reason).strip()
         if "UTF8" in reason:
-            raise WorkbenchError(f"{file.name} {NOT_UTF8}.") from invalid
+            raise WorkbenchError(f"{file.name} ", NOT_UTF8, ".") from invalid
         raise WorkbenchError(
             f"{file.name} is not valid JSON after item {number}: {' '.join(reason.split()[:30])} "
             "(An array can't be read past a fault. JSON Lines can.)"
@@ -115,12 +117,15 @@ def _object(file: File) -> Iterator[Block]:
         content = stream.read(MAX_RECORD_BYTES + 1)
     if len(content) > MAX_RECORD_BYTES:
         raise WorkbenchError(
-            f"{file.name} starts with a large object. Name the key of its records with --table, "
-            "or if it has a record a line, use --read-as jsonl."
+            f"{file.name} starts with a large object. Name the key of its records with ",
+            Option("table"),
+            ", or if it has a record a line, use ",
+            Option("read_as", "jsonl"),
+            ".",
         )
     rows = Rows([], [1])
     if isinstance(whole := parse_row(content, rows), str):
-        raise WorkbenchError(f"{file.name} {whole}.")
+        raise WorkbenchError(f"{file.name} ", whole, ".")
     arrays = [key for key, value in whole.items() if isinstance(value, list) and value]
     if file.options.read_as == "jsonl" or _is_a_document(whole, arrays):
         rows.table = [whole]
@@ -140,8 +145,11 @@ def _object(file: File) -> Iterator[Block]:
         yield from _array(file, arrays[0])
     else:
         raise WorkbenchError(
-            f"{file.name} is one object, with arrays under: {', '.join(arrays)}. Choose one with "
-            "--table, or read the object as one record with --read-as jsonl."
+            f"{file.name} is one object, with arrays under: {', '.join(arrays)}. Choose one with ",
+            Option("table"),
+            ", or read the object as one record with ",
+            Option("read_as", "jsonl"),
+            ".",
         )
 
 
@@ -194,3 +202,67 @@ def _with_floats(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_with_floats, value))
     return float(value) if isinstance(value, Decimal) else value
+
+
+def parse_lines(content: bytes) -> Rows:
+    lines = content.splitlines()
+    try:
+        table = list(map(from_json if _may_have_huge_integer(content) else orjson.loads, lines))
+        if set(map(type, table)) == {dict}:
+            return Rows(table, range(1, len(lines) + 1), len(lines))
+    except (orjson.JSONDecodeError, RecursionError):
+        pass
+    table, places = [], list[int]()
+    rows = Rows(table, places, len(lines))
+    for number, line in enumerate(lines, 1):
+        # Files that were joined end to end keep each one's byte-order mark.
+        if line := line.removeprefix(b"\xef\xbb\xbf").strip():
+            if isinstance(row := parse_row(line, rows), str):
+                rows.bad.append(BadRow(number, row))
+            else:
+                table.append(row)
+                places.append(number)
+    return rows
+
+
+def _may_have_huge_integer(content: bytes) -> bool:
+    """numpy finds 19 digits in a row many times as fast as a regex does."""
+    run = np.frombuffer(content, np.uint8) - np.uint8(ord("0")) < 10
+    for shift in (1, 2, 4, 8, 3):
+        run = run[shift:] & run[:-shift]
+    return any(_LONG_INTEGER.match(content, start - 1) for start in np.flatnonzero(run).tolist())
+
+
+def parse_row(line: bytes, rows: Rows) -> Row | str:
+    """The row, or why there is none."""
+    try:
+        return as_row(from_json(line))
+    except (orjson.JSONDecodeError, RecursionError):
+        line, lone_surrogates = replace_lone_surrogates(line)
+    if not is_utf8(text := line.decode(errors="surrogateescape")):
+        return NOT_UTF8
+    try:
+        value = json.loads(text)  # it also takes the NaN that Python writes
+    except json.JSONDecodeError as invalid:
+        line_of_many = f"line {invalid.lineno}, " if "\n" in text.strip() else ""
+        error = invalid.msg.removesuffix(" at")
+        there = text[invalid.pos : invalid.pos + 20].partition("\n")[0].strip()
+        where = f"{line_of_many}column {invalid.colno}" + (f", which has {there}" if there else "")
+        return f"is not valid JSON: {error} at {where}"
+    except (RecursionError, ValueError):
+        return "is nested too deeply, or has too long a number"
+    rows.repairs["lone_surrogates"] += lone_surrogates
+    return as_row(value)
+
+
+def as_row(value: Any) -> Row | str:
+    if isinstance(value, str):
+        return {"text": value}
+    return value if isinstance(value, dict) else _NOT_A_RECORD
+
+
+def replace_lone_surrogates(content: bytes) -> tuple[bytes, int]:
+    lone_surrogates = sum(map(bool, ESCAPES.findall(content)))
+    if lone_surrogates:
+        content = ESCAPES.sub(lambda escape: b"\\ufffd" if escape[1] else escape[0], content)
+    return content, lone_surrogates

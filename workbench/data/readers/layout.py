@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from workbench.data.blocks import BLANK_LINES, Rows, in_blocks
+from workbench.data.blocks import Rows, in_blocks
 from workbench.data.fields import Row
 from workbench.data.readers.file import File
-from workbench.errors import WorkbenchError
+from workbench.errors import Message, Option, WorkbenchError
 
 HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 12
@@ -30,7 +30,7 @@ _ENDS_IN_NAME = re.compile(
 class Line(NamedTuple):
     place: int
     cells: list[str]
-    fault: str | None = None
+    error: str | None = None
 
 
 def is_number(cell: str) -> bool:
@@ -53,18 +53,18 @@ def table_rows(lines: Iterable[Line], file: File) -> Iterator[Rows]:
     head, count, size = [], 0, 0
     for line in lines:
         head.append(line)
-        count += bool(line.cells or line.fault)
+        count += bool(line.cells or line.error)
         size += sum(map(len, line.cells))
         if count == HEAD_ROWS or (size > 1 << 22 and count > _MAX_TITLE_ROWS):
             break
-    filled = [line for line in head if line.fault or not _is_empty(line.cells)]
+    filled = [line for line in head if line.error or not _is_empty(line.cells)]
     if not filled:
         return
     start = 0 if file.options.skip_rows is not None else _start_of_table(filled, file)
     first, below = filled[start], [line.cells for line in filled[start + 1 :]]
     below = [cells for cells in below if cells != first.cells]
-    if first.fault:
-        raise WorkbenchError(f"{file.name}, line {first.place} {first.fault}.")
+    if first.error:
+        raise WorkbenchError(f"{file.name}, line {first.place} ", first.error, ".")
     has_header = _has_header(first, below, start, file)
     names = _names(first.cells if has_header else [""] * len(first.cells))
     # Above a lone column with no header, blank lines are the column's own.
@@ -86,12 +86,12 @@ def table_rows(lines: Iterable[Line], file: File) -> Iterator[Rows]:
 
 def _with_blank_lines(lines: Iterable[Line], keep: bool, skipped: Counter[str]) -> Iterator[Line]:
     for line in lines:
-        if line.cells or line.fault:
+        if line.cells or line.error:
             yield line
         elif keep:
             yield line._replace(cells=[""])
         else:
-            skipped[BLANK_LINES] += 1
+            skipped["blank_lines_skipped"] += 1
 
 
 def _start_of_table(lines: list[Line], file: File) -> int:
@@ -130,7 +130,13 @@ def _stands_apart(lines: list[Line], position: int) -> bool:
 def _unclear_start(first: Line, file: File) -> WorkbenchError:
     return WorkbenchError(
         f"{file.name}: the rows above line {first.place} may be a title, a header or records. "
-        "Say how many stand above the table with --skip-rows, and then --header or --no-header."
+        "Say how many stand above the table with ",
+        Option("skip_rows"),
+        ", and then ",
+        Option("header", True),
+        " or ",
+        Option("header", False),
+        ".",
     )
 
 
@@ -154,7 +160,11 @@ def _has_header(first: Line, below: list[list[str]], titles: int, file: File) ->
         return False
     raise WorkbenchError(
         f"{file.name}, line {first.place} ({_quoted(first.cells)}) may be a header or a record. "
-        "Say which with --header or --no-header."
+        "Say which with ",
+        Option("header", True),
+        " or ",
+        Option("header", False),
+        ".",
     )
 
 
@@ -197,14 +207,18 @@ def _named(
         and not any(line.cells[column : column + 1] not in ([], [""]) for line in below)
     ]  # fmt: skip
     needed = max((n for n, name in enumerate(names, 1) if name not in padding), default=width)
-    for place, cells, fault in lines:
+    for place, cells, error in lines:
         size = sum(map(len, cells))
-        if fault:
-            yield place, size, fault
+        if error:
+            yield place, size, error
         elif _is_empty(cells) and (width > 1 or len(cells) != 1):
             continue
         elif len(cells) < needed or any(cells[width:]) or len(cells) > width == 1:
-            yield place, size, f"has {len(cells)} cells where the table has {width}{_ADVICE}"
+            yield (
+                place,
+                size,
+                Message(f"has {len(cells)} cells where the table has {width}", _ADVICE),
+            )
         elif cells == header and width > 1:
             yield place, size, "repeats the header"
         else:
@@ -215,7 +229,9 @@ def _named(
             yield place, size, row
 
 
-_ADVICE = ". Put a cell that holds the separator in quotes, or name another with --separator"
+_ADVICE = Message(
+    ". Put a cell that holds the separator in quotes, or name another with ", Option("separator")
+)
 
 
 def _is_empty(cells: list[str]) -> bool:

@@ -9,8 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from workbench.data.arrow_types import plain_schema
-from workbench.data.blocks import BLOCK_BYTES, Block, Rows, loaded, refuse_if_huge
+from workbench.data.blocks import BLOCK_BYTES, Block, Rows, loaded, plain_schema, refuse_if_huge
 from workbench.data.readers.arrow import arrow_rows
 from workbench.data.readers.file import File
 

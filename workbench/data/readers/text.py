@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.data.blocks import (
-    BLANK_LINES,
     MAX_RECORD_BYTES,
     TOO_LONG,
     BadRow,
@@ -21,7 +20,7 @@ from workbench.data.blocks import (
 )
 from workbench.data.fields import Row
 from workbench.data.readers.file import NOT_UTF8, File, is_utf8
-from workbench.errors import WorkbenchError
+from workbench.errors import Message, Option, WorkbenchError
 from workbench.tokens import WHITESPACE
 
 
@@ -57,8 +56,10 @@ def _lines(keep_blank: bool, content: bytes) -> Rows:
         is_record = has_text.to_numpy(zero_copy_only=False)
     places = np.flatnonzero(is_record) + 1
     table = pa.record_batch({"text": texts.filter(is_record)})
-    skipped = Counter({BLANK_LINES: len(lines) - len(places) - len(bad)})
-    notice = "A record is a line. For a paragraph or a whole file, use --unit."
+    skipped = Counter({"blank_lines_skipped": len(lines) - len(places) - len(bad)})
+    notice = Message(
+        "A record is a line. For a paragraph or a whole file, use ", Option("unit"), "."
+    )
     return Rows(table, places.tolist(), len(lines), bad, skipped, [notice])
 
 
@@ -82,8 +83,10 @@ def _record(lines: Iterable[tuple[int, str]], joint: str, file: File) -> tuple[i
             return number, size, NOT_UTF8
         if size > MAX_RECORD_BYTES:
             raise WorkbenchError(
-                f"The {file.options.unit} at line {first} of {file.name} {TOO_LONG}. "
-                "Choose a smaller --unit."
+                f"The {file.options.unit} at line {first} of {file.name} {TOO_LONG}. Choose a "
+                "smaller ",
+                Option("unit"),
+                ".",
             )
         parts.append(line)
     return first or 1, size, {"text": joint.join(parts)}

@@ -1,27 +1,36 @@
 """One sheet of a workbook. A cell that is not text is read as a CSV file would hold it."""
 
+import html
+import re
+import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 from typing import Any
+from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from workbench.data.blocks import Block, loaded
 from workbench.data.readers.file import File
 from workbench.data.readers.layout import Line, table_rows
-from workbench.data.readers.xlsx_archive import check_size, unsaved_formulas
-from workbench.errors import WorkbenchError
+from workbench.errors import Option, WorkbenchError, library_errors
+
+_MAX_UNPACKED_BYTES = 1 << 30
+_UNSAVED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*><f>([^<]*)</f>(?:<v ?/>|<v></v>|<v>0</v>)?</c>')
 
 
 def read(file: File) -> Iterator[Block]:
     check_size(file)
-    with CalamineWorkbook.from_path(file.path) as workbook:
+    unreadable = f"{file.name} can't be read"
+    with library_errors(unreadable), CalamineWorkbook.from_path(file.path) as workbook:
         sheet = _sheet(workbook, file)
     if sheet is None:
         return
+    with library_errors(unreadable, only=(KeyError, ValueError, ElementTree.ParseError)):
+        formulas = unsaved_formulas(file, sheet.name)
     repairs = Counter[str]()
-    for rows in table_rows(_lines(sheet, unsaved_formulas(file, sheet.name), repairs), file):
+    for rows in table_rows(_lines(sheet, formulas, repairs), file):
         rows.notices.append(f'The records are those of the sheet "{sheet.name}".')
         rows.repairs += repairs
         repairs.clear()
@@ -40,9 +49,9 @@ def _lines(
         rows = [cells + [""] * (width - len(cells)) for cells in rows]
         for (row, column), text in formulas.items():
             rows[row][column] = text
-        repairs["Formulas with no saved value, read as they are written"] = len(formulas)
+        repairs["unsaved_formulas"] = len(formulas)
     for number, cells in enumerate(rows, 1):
-        repairs["Cells with an error, read as its name"] += list(map(type, cells)).count(CellError)
+        repairs["error_cells"] += list(map(type, cells)).count(CellError)
         yield Line(number, list(map(_as_text, cells)))
 
 
@@ -54,8 +63,10 @@ def _sheet(workbook: Any, file: File) -> Any:
     filled = [sheet for sheet in map(by_name, visible) if sheet.height]
     if len(filled) > 1 or file.options.table:
         raise WorkbenchError(
-            f"{file.name} has the sheets: {', '.join(sheet.name for sheet in filled)}. "
-            "Choose one with --table."
+            f"{file.name} has the sheets: {', '.join(sheet.name for sheet in filled)}. Choose "
+            "one with ",
+            Option("table"),
+            ".",
         )
     return filled[0] if filled else None
 
@@ -66,3 +77,35 @@ def _as_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
     return str(cell).upper() if isinstance(cell, bool) else str(cell)
+
+
+def check_size(file: File) -> None:
+    if zipfile.is_zipfile(file.path):
+        with zipfile.ZipFile(file.path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
+                raise WorkbenchError(
+                    f"{file.name} unpacks to over 1 GiB, the limit for a workbook. Save it as CSV."
+                )
+
+
+def unsaved_formulas(file: File, sheet: str) -> dict[tuple[int, int], str]:
+    """By row and column. Programs such as pandas store any text that starts with "=" as one."""
+    if file.extension not in (".xlsx", ".xlsm"):
+        return {}
+    with zipfile.ZipFile(file.path) as archive:
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        if book.find("{*}calcPr[@fullCalcOnLoad='1']") is None:
+            return {}  # a spreadsheet has saved it, with the values
+        [own] = (s for s in book.iterfind("{*}sheets/{*}sheet") if s.get("name") == sheet)
+        link = next(value for name, value in own.items() if name.endswith("}id"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        [target] = (entry.attrib["Target"] for entry in links if entry.get("Id") == link)
+        content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    return {
+        (int(row) - 1, _column(letters)): "=" + html.unescape(formula.decode())
+        for letters, row, formula in (_UNSAVED.findall(content) if b"</f>" in content else ())
+    }
+
+
+def _column(letters: bytes) -> int:
+    return reduce(lambda number, letter: number * 26 + letter - ord("@"), letters, 0) - 1

@@ -2,15 +2,12 @@
 
 from pathlib import Path
 
-from workbench.confinement import allowed
-from workbench.data.options import DataOptions
+from workbench.config.data import DataOptions, is_path_source
 from workbench.data.sources.base import Source
 from workbench.data.sources.files import Files
+from workbench.data.sources.memory import MemorySource
 from workbench.errors import UsageError
-
-
-def is_path(source: str) -> bool:
-    return not source.startswith(("sample:", "tfds:", "hf:"))
+from workbench.paths import allowed
 
 
 def open_source(options: DataOptions) -> Source:
@@ -20,11 +17,13 @@ def open_source(options: DataOptions) -> Source:
 
 
 def source_kind(source: str) -> type[Source]:
+    if source.startswith("memory:"):
+        return MemorySource
     if source.startswith("hf:"):
         from workbench.data.sources.huggingface import HubDataset
 
         return HubDataset
-    if source.startswith("tfds:") or (is_path(source) and _holds_tfds(allowed(source))):
+    if source.startswith("tfds:") or (is_path_source(source) and _holds_tfds(allowed(source))):
         from workbench.data.sources.tfds import TfdsDataset
 
         return TfdsDataset

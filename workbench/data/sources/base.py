@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
+from workbench.config.data import DataOptions
+from workbench.config.split_names import TRAIN, is_train
 from workbench.data.blocks import Block
-from workbench.data.options import DataOptions
-from workbench.data.split_names import TRAIN, is_train
-from workbench.errors import WorkbenchError
+from workbench.errors import Message, Option, WorkbenchError
 
 
 class Source(ABC):
     limits_each_split = True
+    is_remote = False
 
     def __init__(self, options: DataOptions) -> None:
         self.options = options
@@ -35,7 +36,7 @@ class Source(ABC):
         """Over so many files that opening them, which holds the GIL, is much of the work."""
         return self.file_count > 10_000
 
-    def later_openings(self) -> Iterator[Iterator[Block]]:
+    def other_first_blocks(self) -> Iterator[Iterator[Block]]:
         """The blocks of some parts after the first, which may have other fields."""
         return iter(())
 
@@ -55,7 +56,9 @@ class Source(ABC):
             if not present:
                 raise WorkbenchError(
                     f'The names in {self.options.source} tell no split "{split}". If a field '
-                    f"names the splits, choose with a filter such as --where split={split}."
+                    "names the splits, choose with a filter such as ",
+                    Option("filters", ["split=" + split]),
+                    ".",
                 )
             if split not in present:
                 raise WorkbenchError(
@@ -64,8 +67,12 @@ class Source(ABC):
                 )
         if len(self.splits) < len(present) and not self.options.split:
             self.notices.append(
-                f"Reading the split {default}, of: {', '.join(present)}. "
-                "Choose others, or all, with --split."
+                Message(
+                    f"Reading the split {default}, of: {', '.join(present)}. Choose others, or "
+                    "all, with ",
+                    Option("split"),
+                    ".",
+                )
             )
 
 

@@ -7,10 +7,8 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from workbench.data.options import DataOptions
-from workbench.data.readers.archive import is_archive
-from workbench.data.sources.partitions import PARTITION
-from workbench.data.split_names import (
+from workbench.config.data import DataOptions
+from workbench.config.split_names import (
     CLEAR_WORDS,
     SAME_SPLIT,
     SPLIT_NAME,
@@ -20,7 +18,9 @@ from workbench.data.split_names import (
     plain_name,
     split_words,
 )
-from workbench.errors import WorkbenchError
+from workbench.data.readers.archive import is_archive
+from workbench.data.sources.folders import PARTITION
+from workbench.errors import Option, WorkbenchError
 
 _WORDS = (*CLEAR_WORDS, *VAGUE_WORDS)
 _WHOLE_NAME = re.compile(rf"({'|'.join(_WORDS)})(?:[\d_-]|of)*(?:\..*)?")
@@ -34,7 +34,7 @@ class Splits(NamedTuple):
     notices: tuple[str, ...] = ()
 
 
-class _Told(NamedTuple):
+class _NameEvidence(NamedTuple):
     """What one part of a path says."""
 
     splits: frozenset[str] = frozenset()
@@ -77,19 +77,21 @@ def _by_names(names: list[str], options: DataOptions) -> Splits:
         return Splits({}, notices=(f"All files are read as one split, also {telling[0]}.",))
     remedy = "Unpack the archive, and rename" if is_archive(options.source) else "Rename"
     raise WorkbenchError(
-        f"{options.source} has files for {', '.join(sorted(kinds))}, such as {telling[0]}, but the "
-        f"name {unclear[0]} tells {' and '.join(sorted(told[unclear[0]].splits)) or 'no split'}. "
-        f"{remedy} it or leave it out with a glob. Or read all the files as one split with "
-        "--split all."
+        f"{options.source} has files for {', '.join(sorted(kinds))}, such as {telling[0]}, but "
+        f"the name {unclear[0]} tells "
+        f"{' and '.join(sorted(told[unclear[0]].splits)) or 'no split'}. {remedy} it or leave it "
+        "out with a glob. Or read all the files as one split with ",
+        Option("split", "all"),
+        ".",
     )
 
 
-def _tells_apart(told: dict[str, _Told]) -> bool:
+def _tells_apart(told: dict[str, _NameEvidence]) -> bool:
     kinds = {own.splits for own in told.values()}
     return len(kinds) > 1 and all(len(splits) == 1 for splits in kinds)
 
 
-def _by_hub_names(names: list[str], shared: int, options: DataOptions) -> dict[str, _Told]:
+def _by_hub_names(names: list[str], shared: int, options: DataOptions) -> dict[str, _NameEvidence]:
     """Where every file is named as `datasets` names a split's shards, the names that it gives."""
     shards = {name: _SAVED_SHARD.fullmatch(name) or _HUB_SHARD.fullmatch(name) for name in names}
     splits = {name: shard[1].lower() for name, shard in shards.items() if shard}
@@ -109,16 +111,18 @@ def _by_hub_names(names: list[str], shared: int, options: DataOptions) -> dict[s
     }
     if _tells_apart(above) or any(own.is_whole_name for own in above.values()):
         return {}  # a split's folder counts first
-    return {name: _Told(frozenset([SAME_SPLIT.get(s, s)]), True) for name, s in splits.items()}
+    return {
+        name: _NameEvidence(frozenset([SAME_SPLIT.get(s, s)]), True) for name, s in splits.items()
+    }
 
 
-def _by_paths(names: list[str], shared: int) -> dict[str, _Told]:
+def _by_paths(names: list[str], shared: int) -> dict[str, _NameEvidence]:
     """The outermost folder that tells a split counts before the file's own name."""
     folders = {name: _of_folders(name.rpartition("/")[0], shared) for name in names}
     files = {name: _of_name(name.rpartition("/")[2]) for name in names}
     for name, split in _pairs_among(names).items():
         if not (files[name].splits or folders[name].splits):
-            files[name] = _Told(frozenset([split]), True)
+            files[name] = _NameEvidence(frozenset([split]), True)
 
     if _tells_apart(folders):
         return folders
@@ -141,7 +145,7 @@ def _by_paths(names: list[str], shared: int) -> dict[str, _Told]:
     if _tells_apart(folders):
         return folders
 
-    def together(folder: _Told, file: _Told) -> _Told:
+    def together(folder: _NameEvidence, file: _NameEvidence) -> _NameEvidence:
         if folder.is_whole_name or not file.splits:
             return folder
         return file._replace(splits=folder.splits | file.splits)  # two that differ are unclear
@@ -150,22 +154,22 @@ def _by_paths(names: list[str], shared: int) -> dict[str, _Told]:
 
 
 @lru_cache(maxsize=1024)
-def _of_folders(path: str, shared: int) -> _Told:
+def _of_folders(path: str, shared: int) -> _NameEvidence:
     """What `split=NAME` tells, or else the outermost folder below the first `shared`."""
     parts, found = path.split("/"), []
     for depth in range(shared, len(parts)):
         partition = PARTITION.fullmatch(parts[depth].lower())
         if partition and partition[1] == "split":
-            return _Told(frozenset([SAME_SPLIT.get(partition[2], partition[2])]), True)
+            return _NameEvidence(frozenset([SAME_SPLIT.get(partition[2], partition[2])]), True)
         if not partition and (own := _of_name(parts[depth])).splits:
             found.append(own._replace(folder="/".join(parts[: depth + 1])))
-    return found[0] if found else _Told()
+    return found[0] if found else _NameEvidence()
 
 
-def _of_name(name: str) -> _Told:
+def _of_name(name: str) -> _NameEvidence:
     if whole := _WHOLE_NAME.fullmatch(plain_name(name)):
-        return _Told(frozenset([SAME_SPLIT.get(whole[1], whole[1])]), True)
-    return _Told(frozenset(split_words(name)))
+        return _NameEvidence(frozenset([SAME_SPLIT.get(whole[1], whole[1])]), True)
+    return _NameEvidence(frozenset(split_words(name)))
 
 
 def _pairs_among(names: list[str]) -> dict[str, str]:
@@ -180,7 +184,7 @@ def _pairs_among(names: list[str]) -> dict[str, str]:
     return pairs
 
 
-def _refuse_held_out_in_train(told: dict[str, _Told], options: DataOptions) -> None:
+def _refuse_held_out_in_train(told: dict[str, _NameEvidence], options: DataOptions) -> None:
     """train/dev.jsonl may be held out, unless test/ has a dev.jsonl too."""
     in_train, elsewhere = dict[str, list[str]](), set[str]()
     for name, own in told.items():
@@ -205,7 +209,9 @@ def _refuse_held_out_in_train(told: dict[str, _Told], options: DataOptions) -> N
             splits = ",".join(dict.fromkeys(min(one.splits) for one in told.values()))
             raise WorkbenchError(
                 f"{options.source} has {name}, whose folder says train and whose name says "
-                f"{min(held_out)}. Move it, or go by the folders with --split {splits}."
+                f"{min(held_out)}. Move it, or go by the folders with ",
+                Option("split", splits),
+                ".",
             )
 
 

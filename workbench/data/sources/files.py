@@ -1,39 +1,171 @@
 """A file, a folder, an archive, a glob or one of the samples."""
 
+import codecs
 import glob
-from collections.abc import Container, Iterator
+import importlib
+import shutil
+import tempfile
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from workbench.confinement import allowed
-from workbench.data.blocks import Block
-from workbench.data.fields import FILE, SPLIT
-from workbench.data.options import DataOptions
-from workbench.data.readers import FORMATS
+from workbench.config.data import INPUT_FORMATS, DataOptions
+from workbench.data.blocks import (
+    BLOCK_BYTES,
+    BadRow,
+    Block,
+    FileStart,
+    Rows,
+    loaded,
+    reading_errors,
+)
+from workbench.data.fields import FILE, SPLIT, Row
 from workbench.data.readers.archive import is_archive
 from workbench.data.readers.file import File
 from workbench.data.sources.base import Source, until_finished
-from workbench.data.sources.file_blocks import Member, blocks_of, runs_of
 from workbench.data.sources.file_splits import Splits, splits_of
 from workbench.data.sources.folders import (
     data_among,
     files_among,
     files_below,
     files_inside,
+    load_with,
     named,
+    partitions_of,
     refuse_unread_data,
     require_one_kind,
 )
-from workbench.data.sources.partitions import partitions_of
-from workbench.errors import NoSourceError, WorkbenchError, did_you_mean, library_faults
-from workbench.paths import as_text
+from workbench.errors import NoSourceError, Option, WorkbenchError, did_you_mean
+from workbench.paths import allowed, as_text
 
+_LEAST_WEIGHT = 2048  # bytes that take as long to encode as a file takes to open
 _PACKAGE = Path(__file__).parents[2]
 # A wheel has the samples inside the package, a checkout beside it.
 SAMPLES = next(filter(Path.is_dir, [_PACKAGE / "sample_data", _PACKAGE.parent / "sample_data"]))
 _FILES_TO_JUDGE_BY = 8
+
+
+class SourceFile(NamedTuple):
+    """A file of a source."""
+
+    file: File
+    size: int
+    split: str | None
+    partition: Row
+    has_siblings: bool  # the source has other files, for which the same options hold
+
+    @property
+    def is_small(self) -> bool:
+        kind = self.file.format
+        is_plain = kind and kind.is_streamed and not self.file.compression
+        return bool(is_plain and self.size < BLOCK_BYTES // 16)
+
+    def blocks(self, columns: frozenset[str] | None = None) -> Iterator[Block]:
+        file = replace(self.file, columns=columns)  # a copy: its open stream would not pickle
+        if (kind := file.format) is None:
+            raise WorkbenchError(
+                f"The name {file.name} does not tell its format. Give one with ",
+                Option("read_as"),
+                f": {', '.join(INPUT_FORMATS)}.",
+            )
+        with reading_errors(file.name):
+            if kind.is_streamed and self.has_siblings:
+                _check_encoding(file)
+            try:
+                read = importlib.import_module(f"workbench.data.readers.{kind.reader}").read
+                is_ready = kind.is_streamed or not file.is_packed
+                found = read(file) if is_ready else _from_a_copy(file, read)
+                yield from map(self._with_partition, found)
+            except UnicodeError as error:
+                raise WorkbenchError(
+                    f"{file.name} is not in {file.options.encoding} ({error}). Give its encoding "
+                    "with ",
+                    Option("encoding"),
+                    ".",
+                ) from error
+
+    def _with_partition(self, block: Block) -> Block:
+        if not self.partition:
+            return block
+        return replace(block, load=partial(load_with, self.partition, block))
+
+
+def _from_a_copy(file: File, read: Callable[[File], Iterator[Block]]) -> Iterator[Block]:
+    """For a reader that seeks: it gets the file unpacked, for as long as it takes to read it."""
+    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
+        copy = Path(folder, f"data{file.extension}")
+        with file.open_bytes() as content, copy.open("wb") as target:
+            shutil.copyfileobj(content, target, 1 << 20)
+        for block in read(replace(file, path=copy, inner=None)):
+            yield replace(block, load=loaded(block.load()), is_reference=False)
+
+
+def _check_encoding(file: File) -> None:
+    """One encoding holds for all files, and cp1252 would read any UTF-8 file with no error."""
+    if (encoding := file.options.encoding) == "utf-8":
+        return
+    as_utf8 = codecs.getincrementaldecoder("utf-8")()
+    with file.open_bytes() as stream:
+        while content := stream.read(1 << 16):
+            try:
+                text = as_utf8.decode(content)
+            except UnicodeDecodeError:
+                return
+            if "\0" in text or "\x1b" in text:  # as UTF-16 and ISO-2022 have
+                return
+            if text.encode().decode(encoding, "replace") != text:
+                raise WorkbenchError(
+                    f"{file.name} is UTF-8, and reading it as {encoding} would garble it. Save "
+                    f"the files that are in {encoding} as UTF-8, and leave out ",
+                    Option("encoding"),
+                    ".",
+                )
+
+
+def runs_of(members: Iterable[SourceFile]) -> Iterator[list[SourceFile]]:
+    """Each large file alone, and small ones of one split together."""
+    run, room = list[SourceFile](), 0
+    for member in members:
+        weight = max(member.size, _LEAST_WEIGHT) if member.is_small else BLOCK_BYTES
+        if run and (weight > room or member.split != run[0].split):
+            yield run
+            run = []
+        room = (room if run else BLOCK_BYTES) - weight
+        run.append(member)
+    yield run
+
+
+def blocks_of(run: list[SourceFile], columns: frozenset[str] | None) -> Iterator[Block]:
+    if len(run) == 1:
+        yield from run[0].blocks(columns)
+        return
+    origin = f"one of the files {run[0].file.name} to {run[-1].file.name}"
+    if any(member.file.inner for member in run):  # or each worker would unpack the archive again
+        yield Block(origin, "row", 1, loaded(_load_together(run)))
+    else:
+        yield Block(origin, "row", 1, partial(_load_together, run), is_reference=True)
+
+
+def _load_together(run: list[SourceFile]) -> Rows:
+    table, places, before = list[Row](), list[int](), 0
+    together = Rows(table, places)
+    for member in run:
+        start = before
+        for number, block in enumerate(member.blocks()):
+            if not number:
+                together.files.append(FileStart(before, block.origin, block.unit))
+            rows = block.load()
+            table += rows.table if isinstance(rows.table, list) else rows.table.to_pylist()
+            places += (start + place for place in rows.places)
+            together.bad += (BadRow(start + place, why) for place, why in rows.bad)
+            together.repairs.update(rows.repairs)
+            together.notices += (one for one in rows.notices if one not in together.notices)
+            start += rows.extent
+        before = max([start, *places[-1:], *(row.place for row in together.bad[-1:])])
+    return together
 
 
 def sample_names() -> list[str]:
@@ -43,10 +175,6 @@ def sample_names() -> list[str]:
 class Files(Source):
     def __init__(self, options: DataOptions) -> None:
         super().__init__(options)
-        if options.read_as not in (None, *FORMATS):
-            raise WorkbenchError(
-                f'"{options.read_as}" is not an input format. They are: {", ".join(FORMATS)}.'
-            )
         self._files = self._find(options.source)
         self.names = list(self._files)  # of all its splits
         self.split_of, self.lone_split, notices = self._splits(self.names)
@@ -100,15 +228,15 @@ class Files(Source):
         return files
 
     @cached_property
-    def _members(self) -> dict[str, Member]:
-        with library_faults(f"{self.options.source} can't be read"):
+    def _members(self) -> dict[str, SourceFile]:
+        with reading_errors(self.options.source):
             return {
-                name: Member(
+                name: SourceFile(
                     file,
                     file.size,
                     self.split_of.get(name),
                     self._partitions.get(name, {}),
-                    has_company=len(self.names) > 1,
+                    has_siblings=len(self.names) > 1,
                 )
                 for name, file in self._files.items()
             }
@@ -126,7 +254,7 @@ class Files(Source):
                 yield replace(block, share=share, constants=constants, opens_file=not number)
             done += size
 
-    def later_openings(self) -> Iterator[Iterator[Block]]:
+    def other_first_blocks(self) -> Iterator[Iterator[Block]]:
         """The first file of each split comes first: often only train has labels."""
         first, *others = self._files
         one_of_each = {self.split_of.get(name): name for name in reversed(self._files)}

@@ -3,15 +3,19 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
-from workbench.confinement import allowed
-from workbench.data.options import DataOptions
-from workbench.data.readers import FORMATS, Format
+import pyarrow as pa
+
+from workbench.config.data import INPUT_FORMATS, DataOptions, InputFormat
+from workbench.data.blocks import Block, Rows
+from workbench.data.fields import Row
 from workbench.data.readers.archive import archive_at, is_archive
 from workbench.data.readers.file import File
-from workbench.errors import WorkbenchError
-from workbench.paths import CONFIG_FILE, MANIFEST_FILE, as_text
+from workbench.errors import Option, WorkbenchError
+from workbench.paths import CONFIG_FILE, MANIFEST_FILE, allowed, as_text
 
 _NOT_DATA = re.compile(
     r"(?i)(readme|licen[cs]e|notice)(\.(?!jsonl|csv|tsv|parquet)\w+)?|(dataset_(infos?|dict)|state)\.json|[_~].*"
@@ -20,11 +24,16 @@ _NOT_DATA = re.compile(
 )
 _NOT_DATA_FOLDER = re.compile(r"(^|/)_[^/=]*/")  # such as Spark's _temporary
 _HIDDEN = re.compile(r"(^|/)\.[^./]")
-_DATA_ENDINGS = "|".join(re.escape(end) for kind in FORMATS.values() for end in kind.extensions)
+_DATA_ENDINGS = "|".join(
+    re.escape(end) for kind in INPUT_FORMATS.values() for end in kind.extensions
+)
 # Packed in a way that is not read here, or numbered as a rotated log or a shard is.
 _UNREAD_DATA = re.compile(
     rf"(?i)({_DATA_ENDINGS})(\.(7z|rar|z|lz|lzo|snappy|sz)|[._-]\d+(-of-\d+)?(\.(gz|xz|zst|bz2))?)$"
 )
+PARTITION = re.compile(r"(\w+)=(.*)")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def files_below(folder: Path) -> Iterator[Path]:
@@ -60,7 +69,7 @@ def named(paths: Iterable[Path], root: Path, options: DataOptions) -> list[File]
     for path in paths:
         name = as_text(path.relative_to(root).as_posix())
         if not _HIDDEN.search(name):
-            if is_archive(name) and not _is_beside_the_point(name) and path.is_file():
+            if is_archive(name) and not _is_not_data(name) and path.is_file():
                 files += files_inside(allowed(path), f"{name}/", options)
             else:
                 files.append(File(allowed(path), name, options))
@@ -90,7 +99,7 @@ def data_among(found: list[File], options: DataOptions) -> tuple[dict[str, File]
     files = {
         name: file
         for name, file in visible.items()
-        if not (_is_beside_the_point(name) or name.startswith(bundles) or is_archive(name))
+        if not (_is_not_data(name) or name.startswith(bundles) or is_archive(name))
         and file.format
         and file.exists
     }
@@ -99,19 +108,21 @@ def data_among(found: list[File], options: DataOptions) -> tuple[dict[str, File]
         refuse_unread_data(left_out, options)
         raise WorkbenchError(
             f"{options.source} has no data file. If its files are of one of these formats, name "
-            f"it with --read-as: {', '.join(FORMATS)}."
+            "it with ",
+            Option("read_as"),
+            f": {', '.join(INPUT_FORMATS)}.",
         )
     return files, left_out
 
 
-def _is_beside_the_point(name: str) -> bool:
+def _is_not_data(name: str) -> bool:
     return bool(_NOT_DATA.fullmatch(name.rpartition("/")[2]) or _NOT_DATA_FOLDER.search(name))
 
 
 def refuse_unread_data(left_out: list[str], options: DataOptions) -> None:
     """A file that is named like data is never passed over."""
     for name in left_out:
-        if (is_archive(name) or _UNREAD_DATA.search(name)) and not _is_beside_the_point(name):
+        if (is_archive(name) or _UNREAD_DATA.search(name)) and not _is_not_data(name):
             raise WorkbenchError(
                 f"{options.source} has {name}, which looks like data and can't be read as it is. "
                 "Unpack or rename it, or leave it out with a glob."
@@ -120,7 +131,7 @@ def refuse_unread_data(left_out: list[str], options: DataOptions) -> None:
 
 def require_one_kind(files: dict[str, File], options: DataOptions) -> None:
     """Beside a folder's data often lie its copy in another form, or a list of its classes."""
-    kinds, unpacked = dict[tuple[Format | None, bool], File](), dict[str, File]()
+    kinds, unpacked = dict[tuple[InputFormat | None, bool], File](), dict[str, File]()
     for name, file in files.items():
         kinds.setdefault((file.format, file.inner is None), file)
         twin = unpacked.setdefault(name.rpartition(".")[0] if file.compression else name, file)
@@ -141,5 +152,39 @@ def require_one_kind(files: dict[str, File], options: DataOptions) -> None:
         )
 
 
-def _unreadable(fault: OSError) -> None:
-    raise WorkbenchError(f"The folder {fault.filename} can't be read: {fault.strerror}.")
+def _unreadable(error: OSError) -> None:
+    raise WorkbenchError(f"The folder {error.filename} can't be read: {error.strerror}.")
+
+
+def partitions_of(names: list[str]) -> dict[str, Row]:
+    """The fields of each file that stand in folders such as label=1, and not in the file."""
+    found = {
+        name: {
+            pair[1]: None if pair[2] == _NO_VALUE else unquote(pair[2])
+            for pair in map(PARTITION.fullmatch, PurePosixPath(name).parent.parts)
+            if pair
+        }
+        for name in names
+        if "=" in name
+    }
+    texts = {
+        key
+        for fields in found.values()
+        for key, value in fields.items()
+        if value is not None and not _WHOLE_NUMBER.fullmatch(value)
+    }
+    return {
+        name: {key: v if v is None or key in texts else int(v) for key, v in fields.items()}
+        for name, fields in found.items()
+    }
+
+
+def load_with(fields: Row, block: Block) -> Rows:
+    """A row's own value comes first."""
+    rows = block.load()
+    if isinstance(table := rows.table, list):
+        return replace(rows, table=[fields | row for row in table])
+    for name, value in fields.items():
+        if name not in table.column_names:
+            table = table.append_column(name, pa.repeat(value, len(table)))
+    return replace(rows, table=table)

@@ -7,18 +7,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from workbench.confinement import is_confined
+from workbench.config.data import DataOptions
 from workbench.data.blocks import Block, loaded
 from workbench.data.fields import SPLIT
-from workbench.data.options import DataOptions
 from workbench.data.readers.arrow import arrow_rows
 from workbench.data.sources.base import Source, until_finished, usual_split
-from workbench.errors import WorkbenchError, import_extra, library_faults
+from workbench.errors import Option, WorkbenchError, import_extra, library_errors
+from workbench.paths import is_confined
 
 _ROWS_AT_A_TIME = 1000
 
 
 class HubDataset(Source):
+    is_remote = True
+
     def __init__(self, options: DataOptions) -> None:
         super().__init__(options)
         os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")  # no usage statistics
@@ -26,9 +28,11 @@ class HubDataset(Source):
         name, _, revision = options.source.removeprefix("hf:").partition("@")
         if is_confined() and (not re.fullmatch(r"[\w.-]+/[\w.-]+", name) or Path(name).exists()):
             raise WorkbenchError("On a shared server, hf: takes only a Hub id such as owner/name.")
-        with library_faults(
+        with library_errors(
             f"{options.source} can't be opened",
-            "Name a subset with --table. For a gated dataset, sign in with `hf auth login`.",
+            "Name a subset with ",
+            Option("table"),
+            ". For a gated dataset, sign in with `hf auth login`.",
         ):
             self._streams = _streams(datasets, name, options.table, revision or None)
         present = [str(split) for split in self._streams]
@@ -42,7 +46,7 @@ class HubDataset(Source):
 
     def _blocks_of(self, split: str, columns: frozenset[str] | None) -> Iterator[Block]:
         origin, is_first = f"{self.options.source} ({split})", True
-        with library_faults(f"{origin} can't be read"):
+        with library_errors(f"{origin} can't be read"):
             for table in self._streams[split].with_format("arrow").iter(_ROWS_AT_A_TIME):
                 for batch in table.combine_chunks().to_batches():
                     for rows in arrow_rows(batch, columns):

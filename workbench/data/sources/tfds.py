@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from workbench.confinement import allowed_folder
+from workbench.config.data import DataOptions
 from workbench.data.blocks import BLOCK_BYTES, Block, Rows
 from workbench.data.fields import SPLIT, Row
-from workbench.data.options import DataOptions
 from workbench.data.sources import tfds_catalogue, tfrecord
 from workbench.data.sources.base import Source, until_finished, usual_split
-from workbench.errors import WorkbenchError, library_faults
+from workbench.errors import WorkbenchError, library_errors
+from workbench.paths import allowed_folder
 
 
 class TfdsDataset(Source):
     def __init__(self, options: DataOptions) -> None:
         super().__init__(options)
         self._folder = _folder_of(options.source).resolve()
-        with library_faults(f"{self._folder} is not a prepared TFDS dataset"):
+        with library_errors(f"{self._folder} is not a prepared TFDS dataset"):
             info = _builder(self._folder).info
         self.choose_splits(list(info.splits), usual_split(list(info.splits)))
         self._format = info.file_format.value if info.file_format else "tfrecord"
@@ -52,7 +52,7 @@ class TfdsDataset(Source):
         self, split: str, path: Path, length: int, before: int, columns: frozenset[str] | None
     ) -> Iterator[Block]:
         count, total = 0, max(1, sum(length for _, _, length in self._shards))
-        with library_faults(f"{path} can't be read"):
+        with library_errors(f"{path} can't be read"):
             for examples in _in_runs(_READERS[self._format](path)):
                 is_first, count = not count, count + len(examples)
                 load, share = (
@@ -121,6 +121,12 @@ _READERS = {"tfrecord": tfrecord.read, "array_record": _array_record, "parquet":
 
 
 def _decode(folder: Path, examples: list[bytes], columns: frozenset[str] | None) -> Rows:
+    with library_errors(f"TFDS can't decode an example in {folder}"):
+        table = _deserialize(folder, examples, columns)
+    return Rows(table, range(1, len(table) + 1), len(table))
+
+
+def _deserialize(folder: Path, examples: list[bytes], columns: frozenset[str] | None) -> list[Row]:
     from tensorflow_datasets.core.example_parser import tf_example_pb2
 
     tfds, features = tfds_catalogue.library(), _builder(folder).info.features
@@ -137,7 +143,7 @@ def _decode(folder: Path, examples: list[bytes], columns: frozenset[str] | None)
     else:
         general = tfds.features.FeaturesDict(wanted)
         table = [_plain(general.deserialize_example_np(example)) for example in examples]
-    return Rows(table, range(1, len(table) + 1), len(table))
+    return table
 
 
 def _scalar(feature: Any) -> Any:

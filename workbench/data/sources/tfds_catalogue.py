@@ -1,28 +1,37 @@
 """TensorFlow Datasets by name: what the catalogue has, what is on disk, and building the rest."""
 
+import importlib.util
 import os
 import re
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from workbench.data.sources.tensorflow_stand_in import STAND_IN
-from workbench.errors import WorkbenchError, did_you_mean, import_extra, library_faults
-from workbench.progress import OnProgress, Progress, quietly, size
+from workbench.errors import WorkbenchError, did_you_mean, import_extra, library_errors
+from workbench.paths import allowed
+from workbench.progress import OnProgress, Progress, no_progress, size
 
 _TEXT_PACKAGES = ("text", "summarization", "translate", "question_answering", "text_simplification")
+TENSORFLOW_STUB = SimpleNamespace(
+    compat=SimpleNamespace(
+        as_text=lambda value: value.decode() if isinstance(value, bytes) else value,
+        as_bytes=lambda value: value.encode() if isinstance(value, str) else value,
+    ),
+    io=SimpleNamespace(gfile=SimpleNamespace(GFile=open)),
+)
 
 
 class NotPreparedError(WorkbenchError):
-    """The dataset is in the catalogue and has to be downloaded first."""
+    """The dataset has to be downloaded first. The message's first part says only that."""
 
     @property
     def state(self) -> str:
-        """Without the command that gets it."""
-        return str(self).partition(" To get it")[0]
+        return str(self.message.parts[0])
 
 
 @cache
@@ -78,14 +87,14 @@ def prepared_folder(name: str) -> Path:
     library()
     from tensorflow_datasets.core import read_only_builder, registered
 
-    with library_faults(f"tfds:{name} can't be opened"):
+    with library_errors(f"tfds:{name} can't be opened"):
         try:
             return Path(read_only_builder.builder_from_files(name, data_dir=data_folder()).data_dir)
         except registered.DatasetNotFoundError:
             amount = download_size(name)
     raise NotPreparedError(
-        f"tfds:{name} is not in {data_folder()} yet. It is a download of {amount}. "
-        f"To get it, run: workbench download tfds:{name}"
+        f"tfds:{name} is not in {data_folder()} yet. It is a download of {amount}.",
+        f" To get it, run: workbench download tfds:{name}",
     )
 
 
@@ -98,7 +107,17 @@ def download_size(name: str) -> str:
     return f"at most {size(total)}" if several else size(total)
 
 
-def prepare(name: str, on_progress: OnProgress = quietly) -> None:
+def prepare_if_needed(name: str, on_notice: Callable[[str], None], on_progress: OnProgress) -> None:
+    if allowed(name).exists():
+        return
+    try:
+        prepared_folder(name)
+    except NotPreparedError:
+        on_notice(f"Downloading tfds:{name} ({download_size(name)}) to {data_folder()}.")
+        prepare(name, on_progress)
+
+
+def prepare(name: str, on_progress: OnProgress = no_progress) -> None:
     """Download and build a dataset."""
     builder, finished = _builder(name), threading.Event()
     watcher = threading.Thread(target=_watch, args=(builder, finished, on_progress), daemon=True)
@@ -106,13 +125,13 @@ def prepare(name: str, on_progress: OnProgress = quietly) -> None:
     if not find_spec("tensorflow"):
         from tensorflow_datasets.core.download import extractor
 
-        extractor.tf = STAND_IN
-    with library_faults(f"tfds:{name} can't be downloaded and built"):
+        extractor.tf = TENSORFLOW_STUB
+    with library_errors(f"tfds:{name} can't be downloaded and built"):
         try:
             # TFDS writes its usual TFRecord only with TensorFlow.
             builder.download_and_prepare(file_format=None if find_spec("tensorflow") else "parquet")
-        except Exception as fault:
-            if "No module named 'tensorflow'" in str(fault):
+        except Exception as error:
+            if "No module named 'tensorflow'" in str(error):
                 _need_tensorflow(name)
             raise
         finally:
@@ -148,7 +167,7 @@ def _builder(name: str) -> Any:
             f'TensorFlow Datasets has no dataset "{dataset}".'
             f"{did_you_mean(dataset, {*known, *text_datasets()})}"
         )
-    with library_faults(f"tfds:{name} can't be opened"):
+    with library_errors(f"tfds:{name} can't be opened"):
         builder_class = tfds.builder_cls(dataset)
         source = Path(builder_class.code_path).read_text(encoding="utf-8")
         if re.search(r"\btf\.(io|data|compat)\.", source):  # say so before the download, not after
@@ -160,3 +179,16 @@ def _builder(name: str) -> Any:
 def _need_tensorflow(name: str) -> None:
     if not find_spec("tensorflow"):
         import_extra("tensorflow", "tf", f"tfds:{name} is not in {data_folder()}, and building it")
+
+
+@cache
+def text_module(name: str) -> Any:
+    """A private copy of a TFDS module, so that a program's own use of TFDS is left as it was."""
+    spec = importlib.util.find_spec(f"tensorflow_datasets.core.deprecated.text.{name}")
+    assert spec and spec.loader
+    module: Any = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.tf = TENSORFLOW_STUB
+    if name != "text_encoder":
+        module.text_encoder = text_module("text_encoder")
+    return module

@@ -3,21 +3,21 @@
 import numpy as np
 import streamlit as st
 
-from workbench.backends import TokenizerConfig
 from workbench.bundle.manifest import Manifest
-from workbench.bundle.readme import summary
-from workbench.config import Config
-from workbench.confinement import allowed
+from workbench.bundle.writer.readme import summary
+from workbench.config import TokenizerConfig
+from workbench.config.file import Config
 from workbench.data.fields import Row, as_label
-from workbench.paths import MANIFEST_FILE, absolute
-from workbench.progress import counted
-from workbench.render.markdown import plain
-from workbench.render.visible import printable
-from workbench.ui import calls, jobs, messages, reading, state, tokenizing, widgets
-from workbench.ui.job_view import show_jobs
-from workbench.ui.stamps import stamp_of
-from workbench.ui.tables import table
-from workbench.ui.workspace import EXPORTS, listed
+from workbench.paths import MANIFEST_FILE, absolute, allowed
+from workbench.progress import count_of
+from workbench.render.escaping import plain, printable
+from workbench.ui.components import messages, widgets
+from workbench.ui.components.job_view import show_jobs
+from workbench.ui.components.tables import table
+from workbench.ui.session import state
+from workbench.ui.session.state import EXPORTS, listed
+from workbench.ui.workers import calls, jobs, reading, tokenizing
+from workbench.ui.workers.stamps import stamp_of
 
 _MOST_TOKENS = 20_000
 _MOST_FOUND = 500
@@ -49,7 +49,7 @@ def show() -> None:
     facts = manifest.tokenizer
     st.markdown(
         plain(
-            f"{counted(manifest.tokens, 'token')} by {facts.name} (vocabulary of "
+            f"{count_of(manifest.tokens, 'token')} by {facts.name} (vocabulary of "
             f"{facts.vocab_size:,}), as {manifest.format}."
         )
     )
@@ -93,7 +93,7 @@ def _finding(folder: str, split: str) -> None:
         least = st.number_input("At least so many ids", 0, width=200)
         most = st.number_input("At most", 0, value=None, placeholder="any", width=200)
     rows = calls.reading_call(reading.bundle_query, folder, split, least, most, _MOST_FOUND)
-    st.caption(f"{'The first ' if len(rows) == _MOST_FOUND else ''}{counted(len(rows), 'row')}")
+    st.caption(f"{'The first ' if len(rows) == _MOST_FOUND else ''}{count_of(len(rows), 'row')}")
     table(rows, "rows by length")
 
 
@@ -107,7 +107,7 @@ def _row(folder: str, tokenizer: str, row: Row, column: str) -> None:
         if not isinstance(v, np.ndarray | list)
     ]
     cut = f", of which the first {_MOST_TOKENS:,} are shown" * (len(row[column]) > _MOST_TOKENS)
-    messages.caption("  ·  ".join([f"{counted(len(row[column]), 'id')}{cut}", *others]))
+    messages.caption("  ·  ".join([f"{count_of(len(row[column]), 'id')}{cut}", *others]))
     left, right = st.columns([3, 2])
     with left:
         widgets.verbatim(decoded)

@@ -6,27 +6,22 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.backends import TokenizerConfig
+from workbench.comparison.comparison import Comparison
 from workbench.comparison.report import NO_BEST, add_comparison
-from workbench.comparison.result import Comparison
-from workbench.config import Config
-from workbench.errors import WorkbenchError
-from workbench.progress import counted
-from workbench.render.colours import colour_of
+from workbench.comparison.results import ComparisonData
+from workbench.config import TokenizerConfig
+from workbench.config.file import Config
+from workbench.config.wording import option_info
+from workbench.errors import Message, WorkbenchError
+from workbench.progress import count_of
 from workbench.render.document import Html
-from workbench.render.markdown import plain
-from workbench.ui import (
-    calls,
-    comparison_views,
-    jobs,
-    messages,
-    reading,
-    state,
-    tokenizing,
-    widgets,
-)
-from workbench.ui.forms import form
-from workbench.ui.stamps import config_stamp
+from workbench.render.escaping import plain
+from workbench.render.token_view import colour_of
+from workbench.ui.components import comparison_views, messages, widgets
+from workbench.ui.components.widgets import form
+from workbench.ui.session import state
+from workbench.ui.workers import calls, jobs, reading, tokenizing
+from workbench.ui.workers.stamps import config_stamp
 
 _NONE = "(nothing)"
 
@@ -41,13 +36,13 @@ def show() -> None:
         usable = [position for position, entry in enumerate(config.tokenizers) if _loads(entry)]
         if not usable:
             return
-        comparison = _results(config.but(tokenizers=[config.tokenizers[n] for n in usable]))
+        comparison = _results(config.replace(tokenizers=[config.tokenizers[n] for n in usable]))
     comparison = comparison.at(config.compare.context_length, config.compare.width)
     comparison.colours = list(map(colour_of, usable))
     comparison_views.summary(comparison)
     st.caption(NO_BEST)
     comparison_views.details(comparison)
-    for notice in comparison.data["notices"]:
+    for notice in comparison.data.notices:
         messages.caption(notice)
 
     def page() -> str:
@@ -68,8 +63,8 @@ def _loads(entry: TokenizerConfig) -> bool:
     try:
         with st.spinner(plain(f"Loading {entry.label}")):
             calls.load(entry)
-    except WorkbenchError as fault:
-        messages.error(f"{entry.label} is left out. {fault}")
+    except WorkbenchError as error:
+        messages.error(Message(f"{entry.label} is left out. ", error.message))
         return False
     return True
 
@@ -104,7 +99,7 @@ def _options(config: Config) -> None:
             choice(
                 "Parallel text, aligned by",
                 "aligned_by",
-                help=type(options).model_fields["aligned_by"].description,
+                help=option_info("aligned_by").help,
             )
         if options.aligned_by:
             form(
@@ -117,33 +112,33 @@ def _options(config: Config) -> None:
 
 def _make_baseline(label: str) -> None:
     entries = sorted(state.config().tokenizers, key=lambda entry: entry.label != label)
-    state.set_config(state.config_to_export().but(tokenizers=entries))
+    state.set_config(state.config_to_export().replace(tokenizers=entries))
     for position in range(len(entries)):  # an open panel would now show another tokenizer
         st.session_state[f"tokenizer {position}"] = False
 
 
 def _results(config: Config) -> Comparison:
     """A glance at the first records at once; then a job counts them all."""
-    to_count = config.but(compare=config.compare.but(context_length=1024, width=1024))
-    key = json.dumps([to_count.chosen(), config_stamp(config)])
+    to_count = config.replace(compare=config.compare.replace(context_length=1024, width=1024))
+    key = json.dumps([to_count.non_defaults(), config_stamp(config)])
     job, mine = jobs.find(key), st.session_state.get("comparison job")
     me = st.session_state.setdefault("watcher", object())
     if mine and mine is not job:
         mine.leave(me)
     if job and job.has_succeeded:
-        return _read(job) or _glance(key, to_count)
+        return _read(job) or _preview(key, to_count)
     with st.spinner("Counting the first records"):
-        first = _glance(key, to_count)
-    if first.data["share"] == 1:
+        first = _preview(key, to_count)
+    if first.data.share == 1:
         return first
     st.session_state["comparison job"] = job = job or jobs.start(
         ["compare"], "Comparing", to_count, key
     )
     job.watchers.add(me)
     so_far = _read(job) or first
-    scope = f"These figures are from the first {counted(so_far.data['records'], 'record')}."
+    scope = f"These figures are from the first {count_of(so_far.data.records, 'record')}."
     if job.is_running:
-        _refining(job, so_far.data["records"], scope)
+        _refining(job, so_far.data.records, scope)
     else:
         messages.warning(f"{'Cancelled.' if job.was_cancelled else job.error} {scope}")
         st.button("Count all records", on_click=job.forget)
@@ -151,8 +146,8 @@ def _results(config: Config) -> Comparison:
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _glance(key: str, _config: Config) -> Comparison:
-    return calls.tokenizing_call("The comparison", 60, tokenizing.glance, _config)
+def _preview(key: str, _config: Config) -> Comparison:
+    return calls.tokenizing_call("The comparison", 60, tokenizing.preview, _config)
 
 
 def _read(job: jobs.Job) -> Comparison | None:
@@ -162,13 +157,13 @@ def _read(job: jobs.Job) -> Comparison | None:
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _parsed(path: str, changed: int) -> Comparison:
-    return Comparison(json.loads(Path(path).read_bytes()))
+    return Comparison(ComparisonData.model_validate_json(Path(path).read_bytes()))
 
 
 @st.fragment(run_every=0.4)
 def _refining(job: jobs.Job, shown: int, scope: str) -> None:
     latest = _read(job)
-    if not job.is_running or (latest and latest.data["records"] != shown):
+    if not job.is_running or (latest and latest.data.records != shown):
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(

@@ -7,16 +7,17 @@ import streamlit as st
 
 from workbench.data import Record
 from workbench.data.fields import as_label
-from workbench.data.readers import FORMATS
 from workbench.data.sources import tfds_catalogue
 from workbench.errors import NoSourceError, WorkbenchError
 from workbench.render.difference import difference_html
-from workbench.render.markdown import plain
-from workbench.ui import calls, jobs, messages, reading, state, widgets
-from workbench.ui.forms import form
-from workbench.ui.job_view import show_jobs
-from workbench.ui.reading import Overview
-from workbench.ui.tables import table
+from workbench.render.escaping import plain
+from workbench.ui.components import messages, widgets
+from workbench.ui.components.job_view import show_jobs
+from workbench.ui.components.tables import table
+from workbench.ui.components.widgets import form
+from workbench.ui.session import state
+from workbench.ui.workers import calls, jobs, reading
+from workbench.ui.workers.reading import Overview
 
 _change = partial(state.change, "data")
 
@@ -36,9 +37,9 @@ def show() -> None:
             data.source,
             type="primary",
         )
-    except WorkbenchError as fault:
-        messages.error(fault)
-        is_misread = not isinstance(fault, NoSourceError)
+    except WorkbenchError as error:
+        messages.error(error.message)
+        is_misread = not isinstance(error, NoSourceError)
         if data.fields or data.filters or data.prepare or data.keep or data.chat:
             st.button(
                 "Forget the chosen fields and filters",
@@ -50,7 +51,7 @@ def show() -> None:
             _preparing(overview)
         _sampling()
     with st.expander(
-        "How the source is read", expanded=is_misread or bool(overview and overview.fault)
+        "How the source is read", expanded=is_misread or bool(overview and overview.error)
     ):
         _reading()
     with st.expander("TensorFlow Datasets"):
@@ -77,8 +78,8 @@ def _preview(overview: Overview) -> None:
         form(data, ["limit"], _change, "limiting")
     if overview.looks_like_chat or data.chat:
         widgets.chat_switch()
-    if overview.fault:
-        messages.warning(overview.fault)
+    if overview.error:
+        messages.warning(overview.error)
     if overview.passing is not None:
         whole = f" of {overview.records:,}" if overview.records else ""
         messages.caption(f"{overview.passing:,}{whole} records are used.")
@@ -91,16 +92,18 @@ def _preview(overview: Overview) -> None:
 
 
 def _preparing(overview: Overview) -> None:
-    is_used = any(how.chosen() for how in overview.preparations.values())
-    with st.expander("Prepare the text" + " (in use)" * is_used, key="preparing"):
+    is_used = any(how.non_defaults() for how in overview.preparations.values())
+    with st.expander(
+        "Prepare the text (in use)" if is_used else "Prepare the text", key="preparing"
+    ):
         field = overview.fields[0]
         if len(overview.fields) > 1:
             field = st.selectbox("Field to prepare", overview.fields, width=260)
         preparation = overview.preparations[field]
 
         def prepare(**values: Any) -> None:
-            changed = {**overview.preparations, field: preparation.but(**values)}
-            _change(prepare={name: how for name, how in changed.items() if how.chosen()})
+            changed = {**overview.preparations, field: preparation.replace(**values)}
+            _change(prepare={name: how for name, how in changed.items() if how.non_defaults()})
 
         groups = ["prefix", "suffix"], ["normal_form", "fold_whitespace", "lower"], ["replace"]
         for column, names in zip(st.columns(3), groups, strict=True):
@@ -134,21 +137,11 @@ def _sampling() -> None:
 def _reading() -> None:
     data = state.config().data
     groups = (
-        ["encoding", "unit", "keep_blank_lines", "skip_bad_rows"],
+        ["read_as", "encoding", "unit", "keep_blank_lines", "skip_bad_rows"],
         ["separator", "header", "quotes"],
         ["skip_rows", "table", "split"],
     )
-    columns = st.columns(3)
-    with columns[0]:
-        widgets.control(
-            st.selectbox,
-            "Read as",
-            data.read_as or "automatic",
-            lambda kind: _change(read_as=kind if kind in FORMATS else None),
-            key="read as",
-            options=list(dict.fromkeys(["automatic", *FORMATS, data.read_as or "automatic"])),
-        )
-    for column, own in zip(columns, groups, strict=True):
+    for column, own in zip(st.columns(3), groups, strict=True):
         with column:
             form(data, own, _change, f"reading {own[0]}")
 

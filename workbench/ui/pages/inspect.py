@@ -1,56 +1,52 @@
 """One record, or typed text, under every tokenizer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import streamlit as st
 
+from workbench.chat.panes import TextLocation
 from workbench.data import Record
 from workbench.data.fields import as_label
 from workbench.data.sources.tfds_catalogue import NotPreparedError
-from workbench.errors import NoSourceError, WorkbenchError
-from workbench.render.markdown import plain
-from workbench.review.contributing import Place
+from workbench.errors import Message, NoSourceError, WorkbenchError
+from workbench.render.escaping import plain
+from workbench.render.token_view import Pane
 from workbench.review.report import marks_of
 from workbench.review.store import Review
-from workbench.ui import (
-    address,
-    calls,
-    lenses,
-    messages,
-    notes,
-    reading,
-    seeking,
-    state,
-    stepping,
-    widgets,
-)
-from workbench.ui.reading import Overview
-from workbench.ui.token_view import token_view
+from workbench.tokens import Kind
+from workbench.tokens.encoding import disagreements
+from workbench.ui.components import messages, notes, record_picker, token_details, widgets
+from workbench.ui.components.token_view import token_view
+from workbench.ui.session import address, state
+from workbench.ui.workers import calls, reading
+from workbench.ui.workers.reading import Overview
 
 _MOST_CHARACTERS = 2_000_000
 
 
 def show() -> None:
     data, view = state.config().data, state.view()
-    record, place = None, Place("")
+    record, place = None, TextLocation("")
     with st.container():  # so that the view keeps its place, and its state, whatever is said here
         try:
-            record = stepping.current_record(data)
+            record = record_picker.current_record(data)
             overview = calls.reading_call(reading.overview, data)
             if view.seek and view.pin is None and view.sought != view.visit:
                 _seek(record, overview)
             field = view.field if view.field in overview.fields else overview.fields[0]
-            place = Place.of(record, field, overview.preparations[field])
-            stepping.show(overview, field)
+            place = TextLocation.of(record, field, overview.preparations[field])
+            record_picker.show(overview, field)
             if overview.looks_like_chat or data.chat:
                 widgets.chat_switch()
-        except NoSourceError as fault:
-            messages.error(f"{fault} Choose the data in the sidebar.")
+        except NoSourceError as error:
+            messages.error(Message(error.message, " Choose the data in the sidebar."))
         except NotPreparedError as absent:
             st.info(plain(absent.state))
             st.button("Get it on the Data page", on_click=state.go_to_page, args=("data",))
-        except WorkbenchError as fault:
-            messages.error(fault)
+        except WorkbenchError as error:
+            messages.error(error.message)
             st.button("Change how it is read", on_click=state.go_to_page, args=("data",))
     _tokens(record, place)
     if view.review:
@@ -63,23 +59,23 @@ def _seek(record: Record, overview: Overview) -> None:
     assert view.seek
     view.sought = view.visit
     for field in overview.fields:
-        place = Place.of(record, field, overview.preparations[field])
+        place = TextLocation.of(record, field, overview.preparations[field])
         panes = [
             calls.pane(entry, config.data, place)
             for entry in config.tokenizers
             if not record.conversation
         ]
-        if span := seeking.span_of(panes, *view.seek):
+        if span := span_of(panes, *view.seek):
             view.field, view.pin = field if len(overview.fields) > 1 else None, span
             return
 
 
 @st.fragment
-def _tokens(record: Record | None, place: Place) -> None:
+def _tokens(record: Record | None, place: TextLocation) -> None:
     """A fragment, so that a keystroke reruns only this."""
     config, view = state.config(), state.view()
     if view.typed is not None and not place.conversation:
-        place = Place(view.typed, frame=place.frame)
+        place = TextLocation(view.typed, affixes=place.affixes)
     shown = replace(place, text=place.text[:_MOST_CHARACTERS])
     data = config.data if record else None
     with st.container(), st.spinner("Tokenizing"):
@@ -94,7 +90,7 @@ def _tokens(record: Record | None, place: Place) -> None:
         widgets.ask_for_a_tokenizer()
     if review:
         notes.writing(review, place, text)
-    lenses.show(panes, data)
+    token_details.show(panes, data)
     if record:
         _about(record, place)
     address.write()
@@ -111,7 +107,7 @@ def _review() -> Review | None:
     return None
 
 
-def _about(record: Record, place: Place) -> None:
+def _about(record: Record, place: TextLocation) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if place.record is None:
             st.caption("This is your own text. The data is unchanged.", width="content")
@@ -136,3 +132,35 @@ def _about(record: Record, place: Place) -> None:
 def _short(text: str) -> str:
     text = " ".join(text[:200].split())
     return text if len(text) <= 70 else f"{text[:70]}…"
+
+
+def span_of(
+    panes: Sequence[Pane], name: str, check: str, causes: Sequence[str] = ()
+) -> tuple[int, int] | None:
+    encoding = next((pane.encoding for pane in panes if pane.name == name), None)
+    if encoding is None:
+        return None
+    tokens, content = np.stack([encoding.starts, encoding.ends], axis=1), encoding.text.encode()
+    unknown = tokens[encoding.kinds == Kind.UNKNOWN]
+    spelled = [
+        (at, at + len(cause.encode()))
+        for cause in causes
+        if (at := content.find(cause.encode())) >= 0
+    ]
+    if check == "disagreement":
+        spans = disagreements(
+            [
+                p.encoding
+                for p in panes
+                if p.encoding is not None and p.encoding.text == encoding.text
+            ]
+        ).tolist()
+        spans.sort(key=lambda span: span[0] - span[1])
+    elif check in ("special_strings", "control_ids"):
+        spans = sorted(spelled)
+    else:
+        lost = encoding.lost.tolist()
+        # Where punctuation is dropped by choice, the loss that matters is the other.
+        lost.sort(key=lambda span: not any(span[0] <= start < span[1] for start, _ in spelled))
+        spans = unknown.tolist() if check == "unknown_tokens" else [*lost, *unknown.tolist()]
+    return (int(spans[0][0]), int(spans[0][1])) if spans else None

@@ -6,22 +6,24 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.errors import WorkbenchError, library_faults
+from workbench.errors import WorkbenchError
 from workbench.paths import free_name
 from workbench.render.document import Html, Markdown
-from workbench.render.markdown import plain
+from workbench.render.escaping import plain
 from workbench.review import report, store
 from workbench.review.changes import Changes
-from workbench.review.contributing import add_note
 from workbench.review.entries import digest_of
+from workbench.review.notes import add_note
 from workbench.review.store import Review
-from workbench.ui import calls, comparison_views, jobs, messages, notes, state, tokenizing, widgets
-from workbench.ui.job_view import show_jobs
+from workbench.ui.components import comparison_views, messages, notes, widgets
+from workbench.ui.components.job_view import show_jobs
+from workbench.ui.components.tables import table
+from workbench.ui.components.token_view import token_view
 from workbench.ui.pages import export
-from workbench.ui.stamps import config_stamp
-from workbench.ui.tables import table
-from workbench.ui.token_view import token_view
-from workbench.ui.workspace import EXPORTS
+from workbench.ui.session import state
+from workbench.ui.session.state import EXPORTS
+from workbench.ui.workers import calls, jobs, tokenizing
+from workbench.ui.workers.stamps import config_stamp
 
 _NEW = "Start a new one…"
 
@@ -140,10 +142,9 @@ def _started(job: jobs.Job) -> None:
 
 
 def _discussing(review: Review, changes: Changes) -> None:
-    with library_faults(f"{review.folder / 'comparison.json'} is damaged"):
-        comparison_views.summary(review.comparison)
-        st.markdown("**Failed checks**")
-        comparison_views.health(review.comparison, only_failures=True)
+    comparison_views.summary(review.comparison)
+    st.markdown("**Failed checks**")
+    comparison_views.health(review.comparison, only_failures=True)
     resolved = review.resolved
     still_open = [note for note in reversed(review.notes) if note.id not in resolved]
     st.markdown(f"**Open notes ({len(still_open):,})**")
@@ -163,8 +164,7 @@ def _discussing(review: Review, changes: Changes) -> None:
                 "resolved",
             )
     st.markdown("**Where the tokenizers disagree most**")
-    with library_faults(f"{review.folder / 'comparison.json'} is damaged"):
-        comparison_views.records(review.comparison, most=10)
+    comparison_views.records(review.comparison, most=10)
 
 
 def _add_general(review: Review) -> None:

@@ -4,14 +4,16 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.backends import TokenizerConfig
-from workbench.backends.training import TrainOptions
+from workbench.config import TokenizerConfig, TrainOptions
+from workbench.config.wording import as_arguments
 from workbench.paths import checked_name, free_name
-from workbench.render.markdown import plain
-from workbench.ui import held_out, jobs, state, widgets
-from workbench.ui.forms import form
-from workbench.ui.job_view import show_jobs
-from workbench.ui.workspace import TRAINED
+from workbench.render.escaping import plain
+from workbench.ui.components import held_out, widgets
+from workbench.ui.components.job_view import show_jobs
+from workbench.ui.components.widgets import form
+from workbench.ui.session import state
+from workbench.ui.session.state import TRAINED
+from workbench.ui.workers import jobs
 
 
 def show() -> None:
@@ -26,7 +28,7 @@ def show() -> None:
     view, options = state.view(), state.view().training
 
     def change(**values: Any) -> None:
-        view.training = view.training.but(**values)
+        view.training = view.training.replace(**values)
 
     groups = (
         ["model", "vocab_size", "split_digits"],
@@ -49,10 +51,7 @@ def _suggested(options: TrainOptions) -> str:
 def _start() -> None:
     options = state.view().training  # a value may arrive together with the click
     name = checked_name(st.session_state["train name"] or _suggested(options), "a tokenizer")
-    values = options.model_dump(exclude={"special_tokens", "split_digits"})
-    arguments = [f"--{option.replace('_', '-')}={value}" for option, value in values.items()]
-    arguments += [f"--special-token={token}" for token in options.special_tokens]
-    arguments += ["--split-digits"] * options.split_digits
+    arguments = as_arguments(options)
     job = jobs.start(["train", f"--output={TRAINED / name}", *arguments], name, state.config())
     st.session_state.setdefault("train jobs", set()).add(job.folder)
 

@@ -1,0 +1,217 @@
+"""The Python API takes what people have in a notebook."""
+
+import base64
+import inspect
+import itertools
+import pickle
+
+import datasets
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import workbench
+from tests.support import BERT, GPT2, SMOLLM, hub_file, sample, write_jsonl
+from workbench.config.wording import as_control, as_flag
+from workbench.errors import WorkbenchError, worded
+
+ROWS = [{"text": f"text {n} é" * (n % 3), "label": n % 2} for n in range(300)]
+TEXTS = [row["text"] for row in ROWS]
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch, small_blocks):
+    monkeypatch.chdir(tmp_path)
+
+
+def plain(bundle):
+    return [{name: np.asarray(value).tolist() for name, value in row.items()} for row in bundle]
+
+
+TABLES = {
+    "dicts": lambda: ROWS,
+    "a generator": lambda: (row for row in ROWS),
+    "columns": lambda: pd.DataFrame(ROWS).to_dict("list"),
+    "a DataFrame": lambda: pd.DataFrame(ROWS, index=range(300, 0, -1)),
+    "a DataFrame of objects": lambda: pd.DataFrame(ROWS, dtype=object),
+    "a label as the index": lambda: pd.DataFrame(ROWS).set_index("label"),
+    "named tuples": lambda: pd.DataFrame(ROWS).itertuples(index=False),
+    "NumPy values": lambda: [row | {"label": np.int64(row["label"])} for row in ROWS],
+    "an Arrow table": lambda: pa.Table.from_pylist(ROWS),
+    "a Dataset": lambda: datasets.Dataset.from_list(ROWS[::-1]).select(range(299, -1, -1)),
+    "a stream": lambda: datasets.Dataset.from_list(ROWS).to_iterable_dataset(),
+    "a transform": lambda: datasets.Dataset.from_list(
+        [{"own": row} for row in ROWS]
+    ).with_transform(
+        lambda batch: {name: [row[name] for row in batch["own"]] for name in ("text", "label")}
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_an_object_is_exported_as_its_file_is(kind, tmp_path):
+    from_file = workbench.export(
+        write_jsonl(tmp_path / "a.jsonl", ROWS), "whitespace", "file", workers=1
+    )
+    assert plain(workbench.export(TABLES[kind](), "whitespace", "out")) == plain(from_file)
+    assert workbench.verify("out", full=True, data=TABLES[kind]()).problems == []
+
+
+@pytest.mark.parametrize("kind", [list, tuple, iter, np.array, pd.Series, pa.array])
+def test_texts_alone(kind):
+    assert [record.text for record in workbench.records(kind(TEXTS))] == TEXTS
+    tokens = workbench.compare(kind(TEXTS), ["bytes", "chars"]).summary.tokens.tolist()
+    assert tokens == [len("".join(TEXTS).encode()), len("".join(TEXTS))]
+
+
+def test_splits_stay_apart_in_an_export_a_review_and_training():
+    parts = {"test": ROWS[:10], "train": ROWS[10:]}
+    data = datasets.DatasetDict(
+        {name: datasets.Dataset.from_list(own) for name, own in parts.items()}
+    )
+    bundle = workbench.export(data, "bytes", "out")
+    assert {name: size.rows for name, size in bundle.manifest.splits.items()} == {
+        "train": 290,
+        "test": 10,
+    }
+    trained = workbench.train(data, "ours", vocab_size=300)
+    assert trained.trained_on + trained.held_out == 290
+    workbench.start_review("r", data, ["bytes"], author="one").decide("bytes", "Only", author="one")
+    assert plain(workbench.export_review("r", "again")) == plain(bundle)
+
+
+def test_an_iterator_that_fails_is_not_taken_for_one_that_ended(tmp_path):
+    def rows():
+        yield from ROWS
+        raise ConnectionError("gone")
+
+    with pytest.raises((ConnectionError, WorkbenchError), match="gone"):
+        workbench.export(rows(), "bytes", "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_limit_ends_an_endless_iterator():
+    assert len(workbench.export(map(str, itertools.count()), "bytes", "out", limit=3)) == 3
+
+
+def test_objects_are_appended_once():
+    workbench.export(TEXTS[1:9], "bytes", "store", format="sqlite")
+    assert len(workbench.export(TEXTS[10:20], "bytes", "store", append=True)) == 18
+    with pytest.raises(WorkbenchError, match="in it already"):
+        workbench.export(TEXTS[10:20], "bytes", "store", append=True)
+    assert workbench.verify("store", full=True, data=TEXTS[1:9], appended=[TEXTS[10:20]])
+    assert "is not stored" in workbench.verify("store", full=True).problems[0]
+    assert not workbench.verify("store", full=True, data=TEXTS[2:10], appended=[TEXTS[10:20]])
+
+
+def test_conversations_as_lists_of_messages():
+    conversations = sample("chat", "messages")[:3]
+    from_file = workbench.export("sample:chat", SMOLLM, "file", chat=True, limit=3)
+    assert plain(workbench.export(conversations, SMOLLM, "out", chat=True)) == plain(from_file)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (5, "can't be a int"),
+        ([], "has no records"),
+        (["a", 5], "row 2 is a int"),
+        ({"text": "a"}, "put it in a list"),
+        ({"text": ["a"], "label": []}, "lengths differ"),
+        (["a.jsonl"], "list of paths"),
+        (["\ud83e"], "can't be read"),
+    ],
+)
+def test_data_that_is_refused(data, message, tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", ROWS)
+    with pytest.raises(WorkbenchError, match=message):
+        workbench.export(data, "bytes", "out")
+
+
+def test_loaded_tokenizers_give_their_own_ids(r50k_file, mistral_model):
+    import sentencepiece
+    import tiktoken
+    import tokenizers
+    import transformers
+
+    bert = transformers.AutoTokenizer.from_pretrained(BERT.removeprefix("hf:"))
+    bert.add_tokens(["é"])
+    bare = tokenizers.Tokenizer.from_file(str(hub_file(GPT2, "tokenizer.json")))
+    ranks = {
+        base64.b64decode(t): int(n)
+        for t, n in map(bytes.split, r50k_file.read_bytes().splitlines())
+    }
+    encoding = tiktoken.Encoding("own", pat_str=r"\S+|\s", mergeable_ranks=ranks, special_tokens={})
+    processor = sentencepiece.SentencePieceProcessor(str(mistral_model))
+    ours = workbench.load_tokenizer("whitespace")
+    ours.fit(["text text é"])
+    expected = [
+        (bert, bert.encode),
+        (bare, lambda text: bare.encode(text).ids),
+        (encoding, encoding.encode),
+        (processor, processor.encode),
+        (ours, lambda text: ours.encode(text).ids.tolist()),
+    ]
+    for number, (tokenizer, encode) in enumerate(expected):
+        bundle = workbench.export(TEXTS[:9], tokenizer, f"out{number}")
+        assert [row["input_ids"] for row in plain(bundle)] == list(map(encode, TEXTS[:9]))
+        assert workbench.verify(bundle.path, full=True, data=TEXTS[:9]).problems == []
+    names = workbench.compare(TEXTS, [ours, ours, "whitespace"]).summary.name.tolist()
+    assert names == ["whitespace 2", "whitespace 3", "whitespace"]
+    with pytest.raises(WorkbenchError, match="other tokens than its saved files"):
+        workbench.load_tokenizer(
+            sentencepiece.SentencePieceProcessor(str(mistral_model), add_bos=True)
+        )
+
+
+def test_a_spacy_pipeline_keeps_its_changes():
+    import spacy
+
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    nlp.tokenizer.add_special_case("gimme", [{"ORTH": "gim"}, {"ORTH": "me"}])
+    for number, own in enumerate([nlp, nlp.tokenizer]):
+        assert workbench.export(["gimme!"], own, f"out{number}", pieces=True)[0]["pieces"] == [
+            "gim",
+            "me",
+            "!",
+        ]
+    nlp.tokenizer = lambda text: spacy.tokens.Doc(nlp.vocab, text.split())
+    with pytest.raises(WorkbenchError, match="can't be saved"):
+        workbench.load_tokenizer(nlp)
+
+
+def test_keywords_are_real_and_each_has_an_effect():
+    parameters = inspect.signature(workbench.export).parameters
+    assert (parameters["format"].default, "options" in parameters) == ("parquet", False)
+    assert "max_length: Largest number of ids" in workbench.export.__doc__
+    with pytest.raises(WorkbenchError, match=r"context_length would have no effect on export"):
+        workbench.export(TEXTS, "bytes", "out", context_length=16)
+    with pytest.raises(WorkbenchError, match="Did you mean limit"):
+        workbench.records(TEXTS, limt=1)
+
+
+def test_an_error_carries_its_option_and_is_worded_for_each_caller():
+    with pytest.raises(WorkbenchError) as raised:
+        list(workbench.records(ROWS, fields="--body"))
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert error.option == "fields"
+    texts = [str(error), worded(error.message, as_flag), worded(error.message, as_control)]
+    assert [text.rpartition("with ")[2] for text in texts] == [
+        "`fields=`.",
+        "--field.",
+        "“Text fields”.",
+    ]
+    assert all('no field "--body"' in text for text in texts)
+
+
+def test_results_display_themselves_and_calls_report_progress(capsys):
+    stages = []
+    comparison = workbench.compare(
+        TEXTS, [{"spec": "bytes", "name": "<b>"}], progress=stages.append
+    )
+    assert "&lt;b&gt;" in comparison._repr_html_() and "<b>" not in comparison._repr_html_()
+    assert max(stage.records for stage in stages) == 300
+    assert "<td>300</td>" in workbench.export(TEXTS, "bytes", "out", progress=True)._repr_html_()
+    assert "Encoding" in capsys.readouterr().err

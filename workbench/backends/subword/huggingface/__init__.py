@@ -1,0 +1,1 @@
+"""Hugging Face tokenizers: finding their files, running them and saving them."""

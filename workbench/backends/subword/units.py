@@ -1,0 +1,29 @@
+"""`bytes` and `chars`: the id of a token is its own number."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from workbench.backends.subword.base import SubwordTokenizer
+from workbench.tokens.spans import code_points
+
+
+class Bytes(SubwordTokenizer):
+    vocab_size = 256
+
+    def ids_of(self, texts: list[str]) -> list[Any]:
+        return [np.frombuffer(text.encode(), np.uint8).astype(np.int32) for text in texts]
+
+    def surface(self, token_id: int) -> bytes:
+        return bytes([token_id])
+
+
+class Chars(SubwordTokenizer):
+    vocab_size = sys.maxunicode + 1
+
+    def ids_of(self, texts: list[str]) -> list[Any]:
+        return [code_points(text).view(np.int32) for text in texts]
+
+    def surface(self, token_id: int) -> bytes:
+        return chr(token_id).encode(errors="surrogatepass")

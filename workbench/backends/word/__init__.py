@@ -1,0 +1,1 @@
+"""Tokenizers that split text into words, and get their vocabulary from the data."""

@@ -1,0 +1,1 @@
+"""Writing a bundle. `job.py` runs the steps in order."""

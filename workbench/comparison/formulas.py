@@ -1,0 +1,79 @@
+"""The figures, from tallies. docs/metrics.md defines each exactly."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.comparison.counts import GROUPS
+from workbench.tokens import Ints
+
+RENYI_ORDER = 2.5
+_RESAMPLES = 1000
+
+
+def ratio(amount: float, whole: float) -> float | None:
+    return float(amount / whole) if whole else None
+
+
+def efficiency(counts: Ints, order: float) -> float | None:
+    """Rényi entropy, or at order 1 Shannon's, over the log of the observed vocabulary."""
+    if len(counts) < 2:
+        return None
+    shares = counts / counts.sum()
+    entropy = (
+        -(shares * np.log(shares)).sum()
+        if order == 1
+        else np.log((shares**order).sum()) / (1 - order)
+    )
+    return float(entropy / np.log(len(counts)))
+
+
+def percentiles(lengths: Ints, counts: Ints) -> dict[str, int | None]:
+    """By nearest rank: the shortest length that so many of the records do not exceed."""
+    running, shares = np.cumsum(counts), {"p50": 50, "p90": 90, "p99": 99, "max": 100}
+    if not len(counts):
+        return dict.fromkeys(shares)
+    ranks = np.searchsorted(running * 100, running[-1] * np.array(list(shares.values())))
+    return dict(zip(shares, lengths[ranks].tolist(), strict=True))
+
+
+def beyond(lengths: Ints, counts: Ints, context: int) -> dict[str, int]:
+    over = np.maximum(lengths - context, 0)
+    return {"records_over": int(counts[over > 0].sum()), "tokens_over": int(over @ counts)}
+
+
+def paired_interval(groups: Ints, own: Any, baseline: Any, seed: int) -> list[float] | None:
+    """Of the change in tokens, when the groups that have records are resampled for both alike.
+
+    `own` and `baseline` are each the groups and their token counts.
+    """
+    if len(groups) < 2:
+        return None
+    tokens = np.zeros((GROUPS, 2))
+    tokens[own[0], 0], tokens[baseline[0], 1] = own[1], baseline[1]
+    mine, theirs = (_resamples(len(groups), seed) @ tokens[groups]).T
+    if not theirs.any():
+        return None
+    changes = mine[theirs > 0] / theirs[theirs > 0] - 1
+    return [float(edge) for edge in np.percentile(changes, [2.5, 97.5])]
+
+
+@lru_cache(maxsize=16)
+def _resamples(count: int, seed: int) -> NDArray[np.float64]:
+    drawn = np.random.default_rng(seed).integers(count, size=(_RESAMPLES, count))
+    cells = (drawn + count * np.arange(_RESAMPLES)[:, None]).ravel()
+    return np.bincount(cells, minlength=count * _RESAMPLES).reshape(-1, count).astype(float)
+
+
+def premium(own: tuple[Ints, Ints], reference: tuple[Ints, Ints]) -> float | None:
+    keys, mine, theirs = np.intersect1d(
+        own[0], reference[0], assume_unique=True, return_indices=True
+    )
+    return ratio(own[1][mine][keys != 0].sum(), reference[1][theirs][keys != 0].sum())
+
+
+def gini(values: list[float]) -> float | None:
+    ordered, count = np.sort(values), len(values)
+    return ratio((2 * np.arange(1, count + 1) - count - 1) @ ordered, count * ordered.sum())

@@ -1,0 +1,1 @@
+"""Starting the server, and controlling who may reach it."""

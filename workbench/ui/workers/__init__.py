@@ -1,0 +1,1 @@
+"""The processes that read and tokenize for the app."""
