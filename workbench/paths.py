@@ -1,4 +1,5 @@
-"""The names of our own files, and paths as a config holds them."""
+"""Paths: the names of our own files, the folders that a shared server may use, and atomic
+writes."""
 
 import os
 import re
@@ -65,7 +66,7 @@ def is_confined() -> bool:
 
 
 def allowed(path: str | Path) -> Path:
-    """The path, if it leads to a permitted place once links and `..` are followed."""
+    """Return the path, or raise an error if it leads outside the folders that may be used."""
     if "\0" in str(path):
         raise WorkbenchError("A path can't hold the character U+0000.")
     path = Path(os.path.expanduser(path))
@@ -80,11 +81,12 @@ def allowed(path: str | Path) -> Path:
 
 
 def allowed_folder(folder: str | Path) -> Path:
-    """A folder whose files a library will open by itself: none may lead outside."""
+    """`allowed` for a folder that a library will open by itself. Every link in it is checked
+    too."""
     folder = allowed(folder)
-    for path in folder.rglob("*") if is_confined() else ():
-        if path.is_symlink():
-            allowed(path)
+    if is_confined():
+        for link in filter(Path.is_symlink, folder.rglob("*")):
+            allowed(link)
     return folder
 
 

@@ -1,4 +1,4 @@
-"""How long work tells its caller where it stands."""
+"""Reporting the progress of long work."""
 
 import math
 import sys
@@ -22,7 +22,7 @@ OnProgress = Callable[[Progress], None]
 
 
 def no_progress(progress: Progress) -> None:
-    """The listener of a caller who does not ask."""
+    """Ignore the progress."""
 
 
 class ProgressLine:
@@ -56,7 +56,8 @@ class ProgressLine:
 
 
 def describe(now: Progress, earlier: Progress, seconds: float) -> str:
-    """The stage, how far it is, and from the change since `earlier` its rate and the time left."""
+    """Such as "Encoding 40%, 1,200 records, 50 MB/s, 3 s left". Rates are measured since
+    `earlier`."""
     parts = [now.stage + ("" if now.share is None else f" {now.share:.0%}")]
     if now.records:
         parts.append(count_of(now.records, "record"))

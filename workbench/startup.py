@@ -1,4 +1,4 @@
-"""Settings for a process that is all ours: a command or a worker. They make it start sooner."""
+"""Settings that make our own processes start sooner. They are never applied in a user's program."""
 
 import gc
 import os
@@ -15,12 +15,13 @@ class _NoPandas:
 def tune_process() -> None:
     gc.set_threshold(200_000)  # rows and tokens are many objects that make no cycles
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps a tenth more
+    # Arrow's own pool holds 10% more memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if "pandas" in sys.modules:
         return
     import pyarrow as pa
 
-    # At its first array, pyarrow imports pandas only to know its types. It asks once.
+    # For its first array, pyarrow imports pandas just to recognize its types. It only tries once.
     sys.meta_path.insert(0, _NoPandas)
     try:
         pa.array([0])

@@ -25,7 +25,8 @@ from tests.support import (
     udhr,
     write_jsonl,
 )
-from workbench.backends import Ids, accelerator, load_tokenizer
+from workbench.backends import Ids, load_tokenizer
+from workbench.backends.subword import fast_engine as accelerator
 from workbench.backends.subword.huggingface.pipeline import SPLIT_PATTERNS
 
 

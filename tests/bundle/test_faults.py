@@ -57,7 +57,7 @@ def killed_midway(job, tmp_path, *more):
     process.communicate()
 
 
-@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("error", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_export_leaves_the_old_bundle_and_resumes_to_the_same_bytes(
     job, error, cli, tmp_path
 ):

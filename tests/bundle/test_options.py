@@ -465,7 +465,7 @@ def test_test_files_never_slip_into_training(tmp_path):
     assert trained.trained_on + trained.held_out == 60
     assert "zz" not in (trained.folder / "tokenizer.json").read_text()
     write_jsonl(data / "extra.jsonl", [{"text": "tea"}])
-    with pytest.raises(WorkbenchError, match=r"extra.jsonl tells no split"):
+    with pytest.raises(WorkbenchError, match=r"extra.jsonl mentions no split"):
         workbench.export(data, "whitespace", tmp_path / "out")
     assert len(workbench.export(data, "whitespace", tmp_path / "out", split="all")) == 121
 
@@ -475,7 +475,7 @@ def test_a_borrowed_tokenizer_and_an_empty_split_are_told(cli, tmp_path):
     borrowing = ["-t", tmp_path / "a", "--set-aside", "dev=0.00001", "-o", tmp_path / "b"]
     told = " ".join(cli("export", "sample:posts", *borrowing).err.split())
     assert "To reuse its preparation" in told
-    assert "No record was drawn for dev" in told
+    assert "No record was set aside for dev" in told
 
 
 def test_what_is_said_beforehand_does_not_take_a_common_word_for_a_rare_one(cli, tmp_path):

@@ -203,7 +203,7 @@ def test_one_lost_byte_is_found_beyond_the_sample(compare, small_blocks):
         [2345],
     )
     everything = compare(texts, [SMOLLM], full=True)
-    assert (everything.scope, finding(everything, "round_trip")["examples"]) == (
+    assert (everything.data.scope, finding(everything, "round_trip")["examples"]) == (
         "every record",
         [2345],
     )

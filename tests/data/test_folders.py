@@ -85,7 +85,7 @@ def test_each_files_split(folder, expected):
     ],
 )
 def test_files_that_may_be_held_out_are_never_mixed_in(folder, names):
-    with pytest.raises(WorkbenchError, match=r"tells (no split|\w+ and \w+)"):
+    with pytest.raises(WorkbenchError, match=r"mentions (no split|\w+ and \w+)"):
         splits(folder(*names))
     assert splits(folder(), split="all") == dict.fromkeys(names)
 
@@ -126,7 +126,7 @@ def test_a_held_out_folder_among_documents_is_asked_about(tmp_path):
     (tmp_path / "test_set").mkdir()
     for name in ["test_set/a", *"abcdefghij"]:
         (tmp_path / f"{name}.txt").write_text(name)
-    with pytest.raises(WorkbenchError, match="tells no split"):
+    with pytest.raises(WorkbenchError, match="mentions no split"):
         splits(tmp_path, unit="file")
 
 

@@ -56,7 +56,7 @@ def test_what_training_refuses(tmp_path):
     for source, folder, options, message in [
         (one, "out", {}, "too few"),
         (broken, "out", {}, "line 2"),
-        ("sample:news", "out", {"vocab_size": 100}, "Raise --vocab-size"),
+        ("sample:news", "out", {"vocab_size": 100}, "Raise `vocab_size=`"),
         ("sample:news", ".", {}, "exists already"),
     ]:
         with pytest.raises(WorkbenchError, match=message):

@@ -1,4 +1,5 @@
-"""What every tokenizer offers: one door for a text, one for a batch."""
+"""The interface of every tokenizer: `encode` for one text with spans, and `encode_batch` for
+ids."""
 
 import hashlib
 import json
@@ -99,18 +100,20 @@ class Encoding(TokenSpans):
 
 
 class Affixes(NamedTuple):
-    """The user's own prefix and suffix. Special tokens spelled there are control tokens."""
+    """The user's own prefix and suffix. The text of a special token in them is read as that
+    token."""
 
     prefix: str = ""
     suffix: str = ""
-    literal: tuple[int, ...] = ()  # with parse_special: where a special string is text all the same
+    # With parse_special: the positions of special tokens that still stay text.
+    literal: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, preparation: Preparation) -> "Affixes":
         return cls(preparation.prefix, preparation.suffix)
 
     def cut(self, text: str) -> tuple[str, str, str]:
-        """The prefix, the data and the suffix of `text`."""
+        """Split `text` into its prefix, its data and its suffix."""
         rest = text.removeprefix(self.prefix)
         data = rest.removesuffix(self.suffix)
         return text[: len(text) - len(rest)], data, rest[len(data) :]
@@ -121,7 +124,7 @@ NO_AFFIXES = Affixes()
 
 @dataclass(frozen=True)
 class TokenRoles:
-    """The ids that have a role."""
+    """The ids of the tokens that have a role, such as EOS."""
 
     before: tuple[int, ...] = ()  # what the tokenizer's own template puts around a text
     after: tuple[int, ...] = ()
@@ -132,7 +135,7 @@ class TokenRoles:
 
 
 class Step(NamedTuple):
-    """A line of the answer to "why this split?"."""
+    """One stage of tokenizing a text, with the pieces that it gives."""
 
     cause: str
     pieces: list[str]
@@ -142,8 +145,8 @@ class Tokenizer(ABC):
     """A loaded tokenizer of any family. Get one from `workbench.load_tokenizer`."""
 
     options_model: ClassVar[type[Options]] = Options
-    libraries: ClassVar[tuple[str, ...]] = ()  # the distributions that decide its ids
-    releases_gil: ClassVar[bool] = False  # and can be shared by threads
+    libraries: ClassVar[tuple[str, ...]] = ()  # the packages that its ids depend on
+    releases_gil: ClassVar[bool] = False  # if so, threads can share it
     family = ""  # the stored name of its family
     special_tokens: Mapping[str, int] = {}  # with their ids
     fits_on_data: ClassVar[bool] = False  # its vocabulary is fitted, and does not come with it
@@ -155,7 +158,7 @@ class Tokenizer(ABC):
         self.name = self.origin = argument
         self.options = options
         self.notices: list[str] = []
-        self.switched_off: list[str] = []  # what its file has saved, and we do not apply
+        self.switched_off: list[str] = []  # settings in its file that we ignore, such as truncation
         self.engine_mismatched = False
         self.argument = argument
 
@@ -251,7 +254,7 @@ class Tokenizer(ABC):
 
     @abstractmethod
     def piece(self, token_id: int) -> str:
-        """The vocabulary's spelling of an id; empty for an id that is not in use."""
+        """The token as the vocabulary writes it. Empty for an id that is not in use."""
 
     def id_of(self, piece: str) -> int | None:
         return next((n for n in range(self.vocab_size) if self.piece(n) == piece), None)
@@ -259,11 +262,11 @@ class Tokenizer(ABC):
     @property
     @abstractmethod
     def special_token_ids(self) -> frozenset[int]:
-        """The ids of its control or reserved tokens."""
+        """The ids of its special or reserved tokens."""
 
     @property
     def engine(self) -> str:
-        """What the bulk door runs on."""
+        """The library that `encode_batch` runs on."""
         return self.libraries[0] if self.libraries else "workbench"
 
     def tf_encoder(self) -> Callable[[Any], Any]:
@@ -271,11 +274,11 @@ class Tokenizer(ABC):
         return in_graph(self) or through_python(self.encode_batch)
 
     def explain(self, text: str) -> list[Step]:
-        """Why the text is cut as it is; empty where the library does not say."""
+        """The stages that split this text. Empty if the library does not expose them."""
         return []
 
     def definition(self) -> bytes:
-        """All that decides its ids, but for its family and `settings`."""
+        """The content of its files. With its family and `settings`, this decides its ids."""
         return self.argument.encode()
 
     def settings(self) -> dict[str, Any]:
@@ -292,7 +295,7 @@ class Tokenizer(ABC):
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same for the same tokenizer, whatever its name and wherever its files lie."""
+        """A hash that identifies the tokenizer. It does not depend on its name or its path."""
         return self.hash_of(self.family, self.settings())
 
     def hash_of(self, family: str, settings: dict[str, Any]) -> str:
@@ -300,7 +303,8 @@ class Tokenizer(ABC):
         return hashlib.sha256((family + written).encode() + self.definition()).hexdigest()
 
     def with_vocabulary(self, fingerprint: str) -> str:
-        """A fitted vocabulary is no part of `fingerprint`, since an append may grow it."""
+        """Add a fitted vocabulary to a fingerprint. It is kept apart, since an append may
+        grow it."""
         return fingerprint
 
     @property

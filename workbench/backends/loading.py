@@ -48,7 +48,7 @@ class PicklableTokenizer:
     def get(self) -> Tokenizer:
         if self._local:
             return self._local
-        # A cluster's worker has threads, which most tokenizers can't be shared by.
+        # A cluster's worker has several threads, and most tokenizers are not thread-safe.
         tokenizer = _load_for(self._key, threading.get_ident(), self._config.model_dump_json())
         if self._vocabulary and isinstance(tokenizer, WordTokenizer):
             tokenizer.vocabulary = self._vocabulary

@@ -35,7 +35,7 @@ def through_python(encode_batch: Callable[[list[str]], Any]) -> Encode:
 
 
 def in_graph(tokenizer: Any, prefix: str = "", suffix: str = "") -> Encode | None:
-    """With no Python at all, for the tokenizers that TensorFlow's own operations can match."""
+    """An encoder of TensorFlow operations alone. None for a tokenizer that those can't match."""
     if tokenizer.family not in ("Whitespace", "Tfds") or tokenizer.fitted.unknown_id is None:
         return None
     tf = import_extra("tensorflow", "tf", "A function for Dataset.map")
@@ -83,13 +83,16 @@ def in_graph(tokenizer: Any, prefix: str = "", suffix: str = "") -> Encode | Non
 
 
 def _split(tf: Any, texts: Any, pattern: str, keep_matches: bool) -> Any:
-    """At a byte that UTF-8 never has. tensorflow-text's `regex_split` would stop at a NUL."""
+    """Mark each match with a byte that UTF-8 never has, and split there.
+
+    tensorflow-text's `regex_split` would stop at a NUL.
+    """
     rewrite = b"\xff\\0\xff" if keep_matches else b"\xff"
     return tf.strings.split(tf.strings.regex_replace(texts, pattern, rewrite), b"\xff")
 
 
 def _lower(tf: Any, texts: Any) -> Any:
-    """TensorFlow's own would end the text at a NUL, so that is hidden from it."""
+    """`tf.strings.lower` would end the text at a NUL, so NULs are escaped around it."""
     replace = tf.strings.regex_replace
     hidden = replace(replace(texts, r"\x01", "\x01\x02"), r"\x00", "\x01\x03")
     return replace(
@@ -111,7 +114,7 @@ def _literal(token: str) -> str:
 
 @cache
 def _class_of(pattern: str, by_regex: bool = False) -> str:
-    """A class spelled out for RE2, whose own idea of \\w or of a letter is not Python's."""
+    """A character class as explicit ranges, since RE2 defines \\w and letters differently."""
     import regex
 
     matches = np.zeros(sys.maxunicode + 1, bool)

@@ -10,7 +10,7 @@ from workbench.config.stored_defaults import PLUG_IN
 
 
 def fingerprint_in_version_1(tokenizer: Tokenizer) -> str:
-    """Only a plug-in's differs from today's: it had its class's name, and fewer of its options."""
+    """Only a plug-in's differs from today's: it hashed the class name, and fewer options."""
     if not tokenizer.family.startswith(PLUG_IN):
         return tokenizer.fingerprint
     chosen = tokenizer.options.non_defaults()

@@ -19,14 +19,14 @@ FORMAT_VERSION = 1
 FILE_NAME = "vocabulary.json"
 PADDING_ID = 0
 DROPPED = -1
-_SCANS = 16  # take about as long as making a dict of all the words
+_SCANS = 16  # look-ups by scanning that take as long as building a dict of all words
 
 
 @dataclass
 class Vocabulary:
     """Padding and unknown are ids, not words: "<unk>" in the data is a word like any other."""
 
-    words: pa.Array  # by id; null where an id is no word's
+    words: pa.Array  # by id; null for padding and unknown
     unknown_id: int | None  # None where unknown words are dropped, as Keras does
     _look_ups: int = field(default=0, compare=False)
 
@@ -51,7 +51,7 @@ class Vocabulary:
 
     @property
     def lacking(self) -> int:
-        """What a look-up gives for a word that is not here."""
+        """The result of looking up a word that has no id."""
         return self.unknown_id or DROPPED
 
     def look_up(self, pieces: list[str]) -> NDArray[np.int32]:
@@ -69,12 +69,12 @@ class Vocabulary:
         return dict(zip(self.words.take(found).to_pylist(), found.to_pylist(), strict=True))
 
     def look_up_all(self, columns: Sequence[pa.Array]) -> list[NDArray[np.int32]]:
-        """Far faster for each piece, but each call hashes the whole vocabulary."""
+        """Much faster per word than `look_up`, but each call hashes the whole vocabulary."""
         ids = pc.index_in(pa.chunked_array(columns), self.words).fill_null(self.lacking)
         return np.split(ids.to_numpy(), bounds_of(np.array(list(map(len, columns))))[1:-1])
 
     def extended(self, words: pa.Array) -> "Vocabulary":
-        """With the new ones among `words` numbered after all that there are."""
+        """A copy in which the new ones among `words` get the next free ids."""
         return Vocabulary(
             pa.concat_arrays([self.words, without(words, self.words)]), self.unknown_id
         )

@@ -1,1 +1,1 @@
-"""An export is a bundle: the data as ids, with all that is needed to trust and re-create it."""
+"""Bundles, which an export writes: the ids, with all that is needed to check and reproduce them."""

@@ -45,11 +45,11 @@ class TokenizerFacts(_Stored):
 
 
 class FilePrefix(_Stored):
-    """The texts of a file's first block of records, joined."""
+    """A hash of the texts in a file's first block of records."""
 
     file: str
     first_size: int
-    """The bytes of its first record, which narrows down the files to compare with."""
+    """The size of its first record, which narrows down the files to compare with."""
     size: int
     sha256: str
 
@@ -58,12 +58,12 @@ class Input(_Stored):
     """One export or append."""
 
     version: int = 1
-    """The format version under whose rules its rows were made. A store may have several."""
+    """The format version whose rules made its rows. The inputs of a store may differ in this."""
     data: dict[str, Any]
     files: dict[str, str]
     """The SHA-256 of each input file. None is hashed where a limit left a large source unread."""
     file_prefixes: list[FilePrefix] = []  # noqa: RUF012 (pydantic copies it)
-    """For a store: by these an append knows an input again that has grown or been repacked."""
+    """For a store: these let an append recognize an input that has grown or was repacked."""
     split_by: str | None = None
     """It may differ between the inputs of a store."""
     first_record: int
@@ -74,7 +74,7 @@ class Input(_Stored):
     """How many of them went into the bundle, whole or cut."""
     counts: dict[str, int]
     skipped_rows: list[str]
-    """Where they are. Nothing in a manifest quotes the data."""
+    """The places of the skipped rows. A manifest never quotes the data."""
     vocab_size: int
     engine: str
     notices: list[str]
@@ -128,7 +128,7 @@ class Manifest(_Stored):
 
     @property
     def preparations(self) -> dict[str, Preparation]:
-        """By text field."""
+        """The preparation of each text field."""
         data = self.inputs[0].options
         return {field: data.prepare.get(field, Preparation()) for field in data.fields}
 

@@ -107,7 +107,8 @@ class Bundle(Rows):
         return Bundle, (self.path, self.split), {"manifest": self.manifest}
 
     def _require_same(self) -> None:
-        """Files are opened as they are needed, and by then another export may stand there."""
+        """Refuse to read on if another export has replaced the bundle, since files are opened
+        lazily."""
         with library_errors(f"{self.path} can't be read"):
             found = os.stat(self._manifest_file)  # noqa: PTH116 (it is done for each row)
         if (stamp := (found.st_ino, found.st_mtime_ns)) != self._stamp:
@@ -160,9 +161,10 @@ class Bundle(Rows):
         return self._format.row(number % self._length)
 
     def query(self, *, min_length: int = 0, max_length: int | None = None, **equal: Any) -> Rows:
-        """The rows whose input_ids have such a length, and whose columns have those values.
+        """The rows whose input_ids have a length in this range, and whose columns have these
+        values.
 
-        A column of lists has a value if one of its items does.
+        A column of lists matches if any of its items does.
         """
         for name, value in equal.items():
             if name not in self.schema.names:
@@ -209,7 +211,7 @@ class Bundle(Rows):
         return Sequences({"ids": ids.values}, ids.lengths).with_added(added, {}).ids
 
     def encode(self, text: "str | list[Row]", field: str | None = None) -> list[int]:
-        """One text, or for a bundle of conversations a list of messages."""
+        """The ids that the export would give one raw text, or one list of messages."""
         if not isinstance(text, str):
             chat = Chat(self.tokenizer, "all")
             return chat.ids_of(Conversation(text))
@@ -228,7 +230,7 @@ class Bundle(Rows):
 
 
 def _tf_dataset(read: Callable[[], Iterator[pa.RecordBatch]], schema: pa.Schema) -> Any:
-    """Python hands over whole batches, which are cut into rows in the graph."""
+    """Python passes whole batches, which TensorFlow splits into rows. That is much faster."""
     tf = import_extra("tensorflow", "tf", "A tf.data.Dataset")
     empty = _without_nulls(pa.RecordBatch.from_pylist([], schema), schema)
     lists = [name for name, column in empty.items() if pa.types.is_list(column.type)]

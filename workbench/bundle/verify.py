@@ -223,7 +223,7 @@ def _plan(folder: Path, run: Input, dataset: Dataset) -> Plan:
 
 
 class _Stored:
-    """A split's rows, taken in the sizes in which they are encoded again."""
+    """A split's stored rows, compared batch by batch with the rows that are encoded again."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._batches, self._waiting = bundle.record_batches(), bundle.schema.empty_table()

@@ -1,4 +1,4 @@
-"""The two doors for conversations: one with spans, and many as ids with their labels."""
+"""Encoding conversations: one at a time with spans, or many as ids with a loss mask."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def for_chat(entry: TokenizerConfig) -> TokenizerConfig:
-    """A template's markers are control tokens."""
+    """The entry to use for chat, where the special tokens that a template writes are tokens."""
     if not entry.has_option("chat_template"):
         raise WorkbenchError(
             f"{entry.label} has no special tokens, so it can't have a chat template."
@@ -37,7 +37,7 @@ def for_chat(entry: TokenizerConfig) -> TokenizerConfig:
 @dataclass
 class ChatIds:
     kept: Ints  # the positions of the conversations that could be encoded
-    refused: list[tuple[int, WorkbenchError]]  # the others', with the cause
+    refused: list[tuple[int, WorkbenchError]]  # the positions of the others, with the error
     rendered: list[Rendered]
     texts: pa.Array
     ids: Ids
@@ -90,7 +90,7 @@ class Chat:
         return encoding, ChatSpans(turns, loss, answers), rendered
 
     def ids_of(self, conversation: Conversation) -> list[int]:
-        """Of a conversation that need not have an answer yet."""
+        """The ids of one conversation, which need not have an answer yet."""
         ids: list[int] = self._encoded(self._renderer.render(conversation)).columns()["id"]
         return ids
 
@@ -98,7 +98,7 @@ class Chat:
         return self._tokenizer.encode(rendered.text, affixes=Affixes(literal=rendered.literal))
 
     def _with_spans(self, rendered: Rendered) -> tuple[Encoding, list[Span]]:
-        """Its tokens, and which of them each answer is."""
+        """The conversation's tokens, and the token range of each answer."""
         encoding, spans = self._encoded(rendered), _in_bytes(rendered.text, rendered.answers)
         ranges, errors = token_ranges(spans, encoding.starts, encoding.ends, rendered.text.encode())
         if errors:
@@ -142,7 +142,10 @@ class Chat:
     def _answers_by_length(
         self, rendered: list[Rendered], texts: pa.Array, ids: Ids
     ) -> list[list[Span] | None]:
-        """Where the tokens spell the text, their lengths give the spans, and far faster."""
+        """Find the answers from token lengths alone, which is much faster than computing spans.
+
+        It gives None for a conversation whose tokens do not add up to exactly its text.
+        """
         _, starts, content = self._tokenizer.surfaces.take(ids.values).buffers()
         edges, bounds = np.frombuffer(starts, np.int32, len(ids.values) + 1), bounds_of(ids.lengths)
         buffers = [None, pa.py_buffer(edges[bounds]), content]
@@ -202,9 +205,9 @@ def _in_bytes(text: str, spans: list[Span]) -> list[Span]:
 def token_ranges(
     spans: Any, starts: Any, ends: Any, content: bytes | memoryview
 ) -> tuple[Ints, dict[int, str]]:
-    """The first token and the end of each span, and why some can't be placed exactly.
+    """The token range of each byte span, and an error for each span that has no exact one.
 
-    An answer's first token may also hold the template's space before it.
+    An answer's first token may include the space that the template puts before it.
     """
     start, end = np.asarray(spans, starts.dtype).reshape(-1, 2).T
     first, last = ends.searchsorted(start, "right"), starts.searchsorted(end)
@@ -218,6 +221,6 @@ def token_ranges(
             errors[number] = (
                 "The loss can't be placed exactly: one token holds both the template's "
                 f'"{before.decode(errors="backslashreplace")}" and the start of the answer. '
-                "Put a space or a line end between them in the template."
+                "Put a space or a line break between them in the template."
             )
     return np.stack([first, last], axis=1), errors

@@ -1,9 +1,9 @@
-"""Render a conversation, and find in the result each message and each span that carries loss.
+"""Render a conversation, and find each message and each span that carries loss in the result.
 
-Nothing is guessed. A span comes from a second rendering with marks around each message, which must
-equal the first once they are taken out; or else from renderings of the conversation so far, which
-must be the start of the whole. Later conversations with the same roles reuse what was found, where
-the template wrote the same around their messages.
+Nothing is guessed. It is rendered a second time with marks around each message, which must give the
+same text once the marks are removed. Failing that, each prefix of the conversation is rendered, and
+must be a prefix of the whole. The result is reused for later conversations with the same roles, if
+the template writes the same text around their messages.
 """
 
 import json
@@ -34,7 +34,8 @@ def functions_of(message: Row) -> Iterator[Row]:
 
 
 def quoted_arguments(messages: list[Row]) -> list[str]:
-    """How the arguments that are JSON text read if a template encodes them once more."""
+    """Each JSON-text `arguments` as it would look if a template encoded it as JSON a second
+    time."""
     given = (f.get("arguments") for message in messages for f in functions_of(message))
     return [
         json.dumps(text, ensure_ascii=False)
@@ -53,14 +54,14 @@ def with_parsed_arguments(message: Row) -> Row:
 
 @dataclass
 class Rendered:
-    """Its spans count characters of the text."""
+    """A rendered conversation. Its spans count characters of the text."""
 
     text: str
-    contents: dict[int, Span]  # by message, where it stands as it was written
+    contents: dict[int, Span]  # by message, for those that are rendered unchanged
     answers: list[Span]  # each turn that carries loss, to the end of its closing token
-    literal: tuple[int, ...]  # where a message spells a special token
+    literal: tuple[int, ...]  # where a message contains the text of a special token
     left_out: int  # messages, reasoning and tool calls that the template does not render
-    quoted_twice: int  # tool calls whose arguments, JSON already, it encodes as JSON again
+    quoted_twice: int  # tool calls whose JSON arguments the template encodes as JSON again
 
 
 class CachedLayout(NamedTuple):
@@ -72,7 +73,7 @@ class CachedLayout(NamedTuple):
 
     @classmethod
     def of(cls, rendered: Rendered, said: list[str]) -> "CachedLayout | None":
-        """None unless each message stands once, in order, and as it was written."""
+        """None unless each message is rendered once, in order and unchanged."""
         text, spans = rendered.text, list(rendered.contents.values())
         is_in_order = list(rendered.contents) == list(range(len(said)))
         if not is_in_order or [text[start:end] for start, end in spans] != said:
@@ -147,7 +148,8 @@ class Renderer:
         return Rendered(text, contents, answers, (), sum(left_out), twice)
 
     def _with_fitting_arguments(self, messages: list[Row], tools: Any) -> list[Row]:
-        """As objects, if that is asked for or the template fails on them as JSON text."""
+        """Parse tool call arguments into objects, if that is asked for or the template fails
+        on text."""
         if quoted_arguments(messages) and (
             self.parses_arguments or self._fails_on(messages, tools)
         ):
@@ -171,7 +173,8 @@ class Renderer:
             return True
 
     def _broken(self, value: Any) -> Any:
-        """With a mark inside each special string, only the template's own can be found."""
+        """Put a mark inside each special token in the data, so that only the template's own
+        are found."""
         if isinstance(value, str):
             return self.control.sub(lambda found: found[0][0] + _BREAK + found[0][1:], value)
         if isinstance(value, dict):
@@ -243,7 +246,7 @@ class Renderer:
 
 
 def _is_in(said: str, text: str) -> bool:
-    """By its end, which a template may have escaped as JSON."""
+    """Whether `text` has the end of `said`, either as it is or escaped as JSON."""
     end = said.strip()[-20:]
     return end in text or as_json(end).decode()[1:-1] in text
 
@@ -258,7 +261,8 @@ def _with_marks(message: Row, number: int, is_trimmed: bool) -> Row:
 
 
 def _spans(parts: list[str]) -> Iterator[tuple[int, Span]]:
-    """From text and marks in turn. A message that the template cuts or repeats has no span."""
+    """`parts` alternates text and marks. A message that the template cuts or repeats gets no
+    span."""
     position, opened, found = 0, None, dict[int, Span | None]()
     for piece, mark in zip(parts[::2], parts[1::2], strict=False):
         position += len(piece)
@@ -281,7 +285,7 @@ def _left_out(
 
 
 def _without_breaks(rendered: Rendered) -> Rendered:
-    """Take the marks out of the special strings again."""
+    """Remove the marks that `_broken` put into special tokens."""
     breaks = [found.start() for found in re.finditer(_BREAK, rendered.text)]
 
     def moved(span: Span) -> Span:

@@ -18,7 +18,7 @@ _LARGEST_PRODUCT = 1 << 20
 
 
 class _Generation(ext.Extension):
-    """`{% generation %}` is read past: the mask is placed the same way with it or without."""
+    """Accepts and ignores `{% generation %}`. The mask does not depend on it."""
 
     tags = {"generation"}  # noqa: RUF012
 
@@ -34,7 +34,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     clock = threading.local()
 
     def getattr(self, value: Any, name: str) -> Any:
-        """The usual cases need none of the checks, which would take most of the time."""
+        """A fast path for the usual, safe cases. The sandbox's checks would take most of the
+        time."""
         if type(value) is dict and name in value and not hasattr(dict, name):
             return value[name]
         if type(value) is LoopContext and name in ("first", "last", "index", "index0"):
@@ -68,11 +69,11 @@ class Template:
         sandbox.globals |= {"raise_exception": _refuse, "strftime_now": midnight.strftime, **tokens}
         with library_errors("The chat template is not valid Jinja"):
             self._compiled = {name: sandbox.from_string(text) for name, text in sources.items()}
-        # Jinja would copy its chain of globals for each rendering, which takes longer than that.
+        # Jinja would copy its globals for each rendering, which takes longer than the rendering.
         self._globals = dict(sandbox.globals) | {"documents": None}
 
     def render(self, messages: list[Any], tools: Any = None, *, prompting: bool = False) -> str:
-        """With `prompting`, it ends where the assistant is to speak."""
+        """With `prompting`, the generation prompt is added at the end."""
         values = {"messages": messages, "tools": tools, "add_generation_prompt": prompting}
         has_own = tools is not None and "tool_use" in self._compiled
         compiled = self._compiled["tool_use" if has_own else "default"]

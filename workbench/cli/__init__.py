@@ -102,5 +102,5 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:], owns_process=True)
-    gc.freeze()  # or the interpreter spends a tenth of a second on tidying what is about to go
+    gc.freeze()  # saves 0.1 s of garbage collection at exit
     sys.exit(status)

@@ -34,7 +34,7 @@ class Console:
         print(_safe(self.word(text)))
 
     def json(self, value: Any) -> None:
-        """In ASCII, so that no reader takes U+2028 for the end of a line."""
+        """Print it as ASCII, so that no reader takes U+2028 for a line break."""
         from workbench.data.fields import as_json
 
         line = as_json(value)
@@ -43,7 +43,7 @@ class Console:
         )
 
     def draw(self, parts: Iterable[Any]) -> None:
-        """What rich can print."""
+        """Print objects of the library rich."""
         from rich.console import Console as Rich
 
         self._line.clear()
@@ -85,7 +85,7 @@ class Console:
 
 
 def _safe(text: str) -> str:
-    """Users' text must not command the terminal."""
+    """Escape control characters, so that users' text can't send commands to the terminal."""
     from workbench.render.escaping import printable
 
     return "\n".join(map(printable, text.split("\n")))

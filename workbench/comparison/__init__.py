@@ -1,1 +1,1 @@
-"""Figures over a whole corpus, from tallies that merge by addition."""
+"""Comparing tokenizers over a whole corpus, from counts that are added up shard by shard."""

@@ -1,4 +1,4 @@
-"""The pictures of a comparison, in Altair. A tokenizer has the same colour in all of them."""
+"""The charts of a comparison, in Altair. A tokenizer has the same colour in all of them."""
 
 from typing import Any
 

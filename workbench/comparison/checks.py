@@ -1,4 +1,4 @@
-"""The checks that come before any figure: does the tokenizer keep the text?"""
+"""The health checks, which show whether a tokenizer keeps the text."""
 
 from workbench.backends import Tokenizer
 from workbench.comparison.counts import Counts
@@ -22,7 +22,7 @@ LOSING = ("lost_text", "unknown_tokens", "round_trip")
 def findings_of(
     tokenizer: Tokenizer, counts: Counts, round_trips: dict[str, Finding]
 ) -> list[CheckResult]:
-    """`round_trips` are by cause."""
+    """The result of every check. `round_trips` has the failed round trips, by cause."""
     found, none = counts.findings, Finding()
     mild = sum((finding for cause, finding in round_trips.items() if cause != REAL_LOSS), none)
     is_capped = tokenizer.fits_on_data  # then unknown words come from the user's own limits

@@ -1,4 +1,4 @@
-"""A comparison's figures, with the tables and the sentences that show them."""
+"""A finished comparison, as DataFrames and as sentences."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -137,7 +137,8 @@ class Comparison:
         return f" Its worst slice is {label or '(empty)'}, at {how}."
 
     def failures(self, conditions: Iterable[str]) -> list[str]:
-        """Why it fails a gate. A condition is fail, warn, a check, or growth=PERCENT."""
+        """The reasons why it fails these conditions: fail, warn, a check's name or
+        growth=PERCENT."""
         reasons = []
         for condition in conditions:
             growth = allowed_growth(condition)

@@ -1,4 +1,4 @@
-"""The tallies of one batch that cover every record: the corpus's own, and each tokenizer's."""
+"""Counting one batch: the size of its text, and each tokenizer's tokens."""
 
 import zlib
 from collections import Counter
@@ -163,7 +163,7 @@ def _special_ids(tokenizer: Tokenizer, sliced: SlicedBatch, rows: list[Ids], use
 
 
 def _conversations(chat: Chat, sliced: SlicedBatch, content: Ints, result: Counts) -> None:
-    """Lengths are then those of the rendered conversations."""
+    """Add the counts for chat. The lengths become those of the rendered conversations."""
     batch, encoded = sliced.batch, chat.encode_batch(sliced.batch.conversations)
     slices, lengths = sliced.labels_and_slices[1][encoded.kept], encoded.ids.lengths
     result.counts |= {

@@ -1,4 +1,4 @@
-"""Counts by slice that merge by addition, so one piece of code serves a core and a cluster."""
+"""Counts for each slice. They merge by addition, so the same code serves one core and a cluster."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +12,7 @@ from workbench.tokens import Ints
 
 MAX_SLICES = 2000  # further values share one slice, so that a field of unique ids stays bounded
 OTHERS = "(all others)"
-GROUPS = 512  # records are dealt into groups by their number, and intervals resample the groups
+GROUPS = 512  # a record's group is its number modulo this; confidence intervals resample groups
 RECORDS_BY_GROUP, TOKENS_BY_GROUP = "records_by_group", "tokens_by_group"
 _EXAMPLES_A_SLICE = 50
 
@@ -49,7 +49,7 @@ class SliceCounts:
         return cls(both >> 32, both & 0xFFFFFFFF, counts)
 
     def within(self, position: int | None) -> tuple[Ints, Ints]:
-        """The keys and counts of one slice, or with None of all together."""
+        """The keys and counts of one slice. Pass None for all slices together."""
         if position is None:
             if not self.slices.any():
                 return self.keys, self.counts
@@ -69,7 +69,7 @@ class Counts:
     seconds: float = 0
 
     def add(self, later: "Counts", first_record: int) -> None:
-        """Take in the tally of the records that follow, whose numbers count from their first."""
+        """Add the counts of the next shard, whose record numbers start at `first_record`."""
         positions = {label: position for position, label in enumerate(self.labels)}
         moved = []
         for label in later.labels:

@@ -1,4 +1,4 @@
-"""The figures, from tallies. docs/metrics.md defines each exactly."""
+"""The formulas behind the metrics. docs/metrics.md defines each."""
 
 from functools import lru_cache
 from typing import Any
@@ -18,7 +18,7 @@ def ratio(amount: float, whole: float) -> float | None:
 
 
 def efficiency(counts: Ints, order: float) -> float | None:
-    """Rényi entropy, or at order 1 Shannon's, over the log of the observed vocabulary."""
+    """Rényi entropy / log(number of distinct tokens). At order 1, it is Shannon entropy."""
     if len(counts) < 2:
         return None
     shares = counts / counts.sum()
@@ -31,7 +31,8 @@ def efficiency(counts: Ints, order: float) -> float | None:
 
 
 def percentiles(lengths: Ints, counts: Ints) -> dict[str, int | None]:
-    """By nearest rank: the shortest length that so many of the records do not exceed."""
+    """Nearest-rank percentiles: p90 is the shortest length that 90% of the records do not
+    exceed."""
     running, shares = np.cumsum(counts), {"p50": 50, "p90": 90, "p99": 99, "max": 100}
     if not len(counts):
         return dict.fromkeys(shares)
@@ -45,9 +46,9 @@ def beyond(lengths: Ints, counts: Ints, context: int) -> dict[str, int]:
 
 
 def paired_interval(groups: Ints, own: Any, baseline: Any, seed: int) -> list[float] | None:
-    """Of the change in tokens, when the groups that have records are resampled for both alike.
+    """A 95% bootstrap interval of the change in tokens. Both tokenizers get the same resamples.
 
-    `own` and `baseline` are each the groups and their token counts.
+    `own` and `baseline` are each a pair of group numbers and token counts.
     """
     if len(groups) < 2:
         return None

@@ -1,4 +1,4 @@
-"""From the tallies of a run to its figures, as plain data."""
+"""Computing a comparison's metrics from its counts."""
 
 from dataclasses import dataclass
 from itertools import combinations

@@ -1,4 +1,4 @@
-"""The first token at which two tokenizers part."""
+"""Comparing two tokenizers: the first token that differs, and the overlap of their vocabularies."""
 
 from itertools import zip_longest
 
@@ -9,7 +9,7 @@ from workbench.data import Batch
 from workbench.tokens.spans import Span
 
 _FIRST_LOOK = 1 << 14  # characters
-_LARGEST = 1 << 20  # beyond this it is every code point, not a vocabulary
+_LARGEST = 1 << 20  # entries; only `chars` has more, and that is not a real vocabulary
 _SHOWN = 50
 
 
@@ -26,11 +26,12 @@ def first_difference(
 def _in_a_long_text(
     one: Tokenizer, other: Tokenizer, text: str, affixes: Affixes
 ) -> tuple[int, Span] | None:
-    """Spans take a hundred bytes a token, so it looks at ever longer starts of the text."""
+    """Try longer and longer prefixes of the text, since spans need 100 bytes for each token."""
     size = _FIRST_LOOK
     while size < len(text):
         found = _in_text(one, other, text[:size], affixes)
-        if found and found[1][1] < size // 2:  # too far from the cut to come from it
+        # Far enough from the prefix's end not to be caused by it.
+        if found and found[1][1] < size // 2:
             return found
         size *= 8
     return _in_text(one, other, text, affixes)

@@ -7,7 +7,7 @@ from workbench.comparison.comparison import Comparison
 from workbench.comparison.results import DEFINITIONS
 from workbench.render.document import Document
 
-NO_BEST = "These figures are diagnostics. None of them says which tokenizer trains the best model."
+NO_BEST = "These metrics are diagnostics. None of them says which tokenizer trains the best model."
 
 
 def _charts() -> Any:
@@ -17,7 +17,7 @@ def _charts() -> Any:
 
 
 def usual_metric(comparison: Comparison) -> str:
-    """The one by which to show slices first."""
+    """The metric that slices are shown by at first."""
     return "premium" if comparison.data.reference is not None else "bytes_per_token"
 
 

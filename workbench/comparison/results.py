@@ -182,7 +182,7 @@ class ComparisonData(CorpusSize):
         return "every record" if sample is None else f"a sample of {count_of(sample, 'record')}"
 
     def scope_of(self, check: str) -> str:
-        """To put after a check's name, where it was made on the sample alone."""
+        """The words to put after a check's name if it ran on the sample alone."""
         is_sampled = check == "round_trip" and self.sample is not None
         return f", on {self.scope}" if is_sampled else ""
 

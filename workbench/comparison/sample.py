@@ -1,4 +1,7 @@
-"""The seeded sample that is looked at closely: the records with the lowest draws that fit."""
+"""The seeded sample on which spans are measured.
+
+Each record gets a random draw, and those with the lowest draws are kept, up to a size.
+"""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +14,7 @@ from workbench.tokens import Ints
 from workbench.tokens.columns import text_bytes
 
 MOST_RECORDS, MOST_BYTES = 1200, 500_000
-_LONGEST_TEXT = 50_000  # characters of one text; or one book would be the whole sample
+_LONGEST_TEXT = 50_000  # characters of one text, so that one book is not the whole sample
 
 
 @dataclass
@@ -24,7 +27,8 @@ class TextSample:
 
     @classmethod
     def of(cls, sliced: SlicedBatch, seed: int, ordinal: int) -> "TextSample":
-        """A worker does not know its records' true numbers, so it draws by the shard's."""
+        """A worker does not know its records' final numbers, so draws depend on the shard's
+        position."""
         drawn = draws(sliced.batch.numbers + (ordinal << 32), seed)
         sizes = np.sum([np.diff(text_bytes(t)[1]) for t in sliced.batch.texts.values()], axis=0)
         order = np.argsort(drawn)[: MOST_RECORDS + 1]

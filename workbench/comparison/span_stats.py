@@ -1,5 +1,7 @@
-"""What takes each token's span, so on a large corpus is found on a sample: round trips,
-boundaries and words."""
+"""Statistics that need each token's span: round trips, boundaries and words.
+
+Spans are slow to compute, so by default these are measured on a sample.
+"""
 
 import unicodedata
 from collections import Counter
@@ -61,14 +63,14 @@ class SpanStats:
         for word, (record, start, end) in later.places.items():
             self.places.setdefault(word, (record + first_record, start, end))
             self.splits.setdefault(word, later.splits[word])
-        if len(self.words) > 2 * _MOST_WORDS:  # the rarest go, so that memory stays bounded
+        if len(self.words) > 2 * _MOST_WORDS:  # drop the rarest, so that memory stays bounded
             self.words = dict(sorted(self.words.items(), key=lambda e: -e[1][0])[:_MOST_WORDS])
             self.places = {word: place for word, place in self.places.items() if word in self.words}
             self.splits = {word: self.splits[word] for word in self.places}
 
 
 class _JoinedTexts:
-    """The texts laid end to end, a line each, so that all else is done once and in columns."""
+    """The texts joined by line breaks, so that the statistics take one vectorized pass."""
 
     def __init__(self, texts: Sequence[SampledText]) -> None:
         self.texts, self.numbers = texts, np.array([text.number for text in texts])
@@ -88,7 +90,7 @@ class _JoinedTexts:
 
 
 class _TokenPositions:
-    """One tokenizer's tokens on the sheet."""
+    """Where one tokenizer's tokens are in the joined texts."""
 
     def __init__(self, joined: _JoinedTexts, tokenizer: Tokenizer) -> None:
         encodings = [tokenizer.encode(text.text, affixes=text.affixes) for text in joined.texts]
@@ -102,7 +104,7 @@ class _TokenPositions:
         ends = np.concatenate([encoding.ends for encoding in encodings]) + shift
         self.cuts = boundaries(starts, ends, non_space_before)
         self.cuts[non_space_before[joined.offsets]] = (
-            False  # the one at a text's start is no choice
+            False  # every tokenizer has a boundary at a text's start
         )
 
         has_non_space = non_space_before[ends] > non_space_before[starts]

@@ -132,9 +132,9 @@ def word_rows(data: ComparisonData, position: int) -> TableRows:
 
 
 def headings(data: ComparisonData, name_of: Callable[[TokenizerMetrics], str]) -> list[str]:
-    """For a column each, without a model's owner where that still tells them apart.
+    """Column headings: the tokenizers' names, without the Hub owner if they stay distinct.
 
-    The space keeps a tokenizer named "slice" or "count" from taking that column's place.
+    Each ends in a space, so that a tokenizer named "slice" does not replace that column.
     """
     names = [f"{name_of(own)} " for own in data.tokenizers]
     short = [re.sub(r"^hf:[^/]+/", "", name) for name in names]
@@ -171,7 +171,7 @@ def pair_rows(data: ComparisonData) -> TableRows:
 
 
 def marked_name(own: TokenizerMetrics) -> str:
-    """How a tokenizer is named wherever it is ranked."""
+    """The tokenizer's name, with a warning if it loses text."""
     return f"{own.name} {LOSES_TEXT}" if own.loses_text else own.name
 
 

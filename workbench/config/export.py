@@ -13,7 +13,7 @@ FORMATS = {
     "sqlite": "One file that can be appended to and queried",
     "bin": "Megatron's .bin and .idx; the .bin alone is nanoGPT's flat stream",
     "tfds": "A TensorFlow Datasets folder",
-    "jsonl": "A line of JSON for each row",
+    "jsonl": "One line of JSON per row",
     "docbin": "spaCy's DocBin",
 }
 

@@ -166,9 +166,9 @@ def _nearest(spec: str) -> str:
 
 
 class TokenizerConfig(Options):
-    """A SPEC, a name, and beside them the options of the SPEC's family.
+    """One tokenizer in a config: a SPEC, a name, and the options of the SPEC's family.
 
-    Those are checked on loading, so a config opens even when one tokenizer's file is missing.
+    The options are checked on loading, so a config opens even if one tokenizer's file is missing.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -195,7 +195,7 @@ class TokenizerConfig(Options):
         return self.replace(**changes, **named)
 
     def unbundled(self) -> "TokenizerConfig":
-        """Where the SPEC is a bundle, the tokenizer that the bundle was made with."""
+        """If the SPEC is a bundle, the entry of the tokenizer inside it. Otherwise this entry."""
         if not (is_path_spec(self.spec) and is_bundle(folder := allowed(self.spec))):
             return self
         with library_errors(f"The bundle {self.spec} has no readable {CONFIG_FILE}"):
@@ -205,11 +205,13 @@ class TokenizerConfig(Options):
         return moved.with_stored_defaults().replace(name=self.label, **self.options)
 
     def with_all_options(self) -> "TokenizerConfig":
-        """To be stored: with the value of every option, so that no later default can change it."""
+        """A copy to store, with the value of every option, so that a later default can't
+        change it."""
         return self._with_options({}, Options.all_values)
 
     def with_stored_defaults(self) -> "TokenizerConfig":
-        """Read from a file: an option that it leaves out has its stored default."""
+        """For an entry that was read from a file: fill in the stored default of each missing
+        option."""
         with suppress(WorkbenchError):  # loading says what is wrong
             family, _ = family_of(self.spec)
             return self._with_options(
@@ -225,7 +227,7 @@ class TokenizerConfig(Options):
                 model = self.options_model
                 known = {name: defaults[name] for name in model.model_fields if name in defaults}
                 options = listed(model.parse(known | self.options, self.label))
-                # Left out, this one is a question that has not been answered yet.
+                # Leaving this one unset is not the same as False: an export may still ask about it.
                 options["parse_special"] = self.options.get("parse_special")
                 given = {name: value for name, value in options.items() if value is not None}
                 return TokenizerConfig(spec=self.spec, name=self.name, **given)

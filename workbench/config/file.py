@@ -52,7 +52,8 @@ class Config(Options):
 
     @classmethod
     def from_toml(cls, text: str, where: str, folder: Path | None = None) -> "Config":
-        """`folder` is the one that its paths start from, where that is not the current one."""
+        """Parse a config's text. Its paths are relative to `folder`, or else to the current
+        folder."""
         with library_errors(f"{where} is not valid TOML"):
             values = tomllib.loads(text)
         if isinstance(version := values.get("version"), int) and version > FORMAT_VERSION:
@@ -80,7 +81,8 @@ class Config(Options):
         return tomli_w.dumps(whole.with_paths(move_path).all_values())
 
     def save(self, path: str | Path) -> None:
-        """Write it so that its paths lead to the same files from where it is saved."""
+        """Write the config to a file. Paths inside that file's folder are stored as relative
+        paths."""
         folder = Path(path).resolve().parent
         text = self.to_toml(lambda inner: relative_if_inside(inner, folder))
         with library_errors(f"{path} can't be written", only=(OSError,)):
@@ -99,7 +101,7 @@ class Config(Options):
             )
 
     def tokenizer(self, label: str | None) -> TokenizerConfig:
-        """The tokenizer of that name, or with None the only one."""
+        """The tokenizer with that name. Pass None to get the only one."""
         self.require_tokenizers()
         by_label = {tokenizer.label: tokenizer for tokenizer in self.tokenizers}
         if label is None and len(by_label) == 1:

@@ -3,7 +3,7 @@
 import re
 
 TRAIN = "train"
-# It names files and tables. `datasets` and SQLite each keep some names for themselves.
+# A split's name becomes a file or table name. `datasets` and SQLite each reserve some.
 SPLIT_NAME = re.compile(r"(?!all$|sqlite_)[a-z][a-z0-9_]{0,39}")
 CLEAR_WORDS = ("train", "test", "validation", "valid", "val", "dev")
 # These count only in a name that has no clear word.
@@ -22,7 +22,8 @@ def plain_name(name: str) -> str:
 
 
 def split_words(name: str) -> set[str]:
-    """The splits that words in a name tell: wiki_train and wikiTrain do, and HumanEval does not."""
+    """The splits that a name mentions. wiki_train and wikiTrain mention train; HumanEval has
+    none."""
     plain, apart = plain_name(name), _CAMEL_CASE.sub("_", name).lower()
     found = _CLEAR.findall(apart) or _CLEAR.findall(plain) or _VAGUE.findall(plain)
     return {SAME_SPLIT.get(word, word) for word in found}

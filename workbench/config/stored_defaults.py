@@ -95,12 +95,15 @@ PLUG_IN = "plug-in "  # starts the stored name of a plug-in's family
 
 
 def of_tokenizer(family: str) -> dict[str, Any]:
-    """By a family's stored name. A plug-in has none, so all its options are always written out."""
+    """The defaults of a family, by its stored name.
+
+    A plug-in has none, so all its options are stored.
+    """
     return {} if family.startswith(PLUG_IN) else _TOKENIZER | _BY_FAMILY.get(family, {})
 
 
 def filled(stored: Any, defaults: Mapping[str, Any]) -> Any:
-    """A stored table with what it leaves out. Anything else is for validation to refuse."""
+    """Add the defaults to a stored table. Any other value is returned for validation to refuse."""
     return {**defaults, **stored} if isinstance(stored, dict) else stored
 
 

@@ -1,7 +1,7 @@
-"""What a reader gives: blocks of rows, a few megabytes each.
+"""Blocks of rows, which readers yield. Each has about 2 MiB.
 
-A block is read only when asked, and pickles, so any worker can read it. How a source is cut into
-blocks depends on the source alone.
+A block is loaded lazily and pickles, so any worker can load it. How a source is divided into blocks
+depends only on the source, and never on the number of workers.
 """
 
 import lzma
@@ -53,9 +53,9 @@ class BadRow(NamedTuple):
 
 
 class FileStart(NamedTuple):
-    """Where a file starts, in a block of several."""
+    """Where one file starts, in a block that holds several small files."""
 
-    before: int  # the places of the files before it
+    before: int  # the lines or rows of the files before it
     name: str
     unit: str
 
@@ -68,11 +68,11 @@ def file_at(files: Sequence[FileStart], place: int) -> FileStart:
 class Rows:
     table: "list[Row] | pa.RecordBatch"
     places: Sequence[int]  # each row's line or row number, from 1
-    extent: int = 0  # where `places` count from this block's start: how many it takes up
+    extent: int = 0  # the lines or rows that it covers, if `places` count from the block's start
     bad: list[BadRow] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
-    files: list[FileStart] = field(default_factory=list)  # where it has several
+    files: list[FileStart] = field(default_factory=list)  # if it holds several files
 
     @classmethod
     def of_arrow(cls, batch: pa.RecordBatch) -> "Rows":
@@ -96,7 +96,7 @@ class Rows:
 
     def values(self, path: str) -> list[Any]:
         if isinstance(self.table, list):
-            # The usual case is spelled out, since a call for each row is slow.
+            # The usual case is inlined, since a function call for each row is slow.
             return [row[path] if path in row else value_at(row, path) for row in self.table]
         if path in self.table.column_names:
             values: list[Any] = self.table[path].to_pylist()
@@ -110,15 +110,15 @@ class Rows:
 class Block:
     origin: str  # the file, as messages name it
     unit: str  # what its places count: line, row, item
-    share: float | None  # how much of the source lies before its end
+    share: float | None  # of the source that has been read once this block is
     load: Callable[[], Rows]
     constants: dict[str, str] = field(default_factory=dict)  # fields that all its rows share
     opens_file: bool = False
-    is_reference: bool = False  # it holds where its rows are, not the rows
+    is_reference: bool = False  # it holds a position in a file, and not the rows themselves
 
 
 def refuse_if_huge(unpacked: int, packed: int, rows: int, which: str, groups: str) -> None:
-    """As far as the stated sizes of a compressed column show."""
+    """Refuse a compressed column whose stated size shows that a record is over the limit."""
     if unpacked > max(1, rows) * MAX_RECORD_BYTES:
         raise WorkbenchError(f"{which} {TOO_LONG}.")
     if unpacked > max(_LARGE_COLUMN, _MAX_RATIO * packed):
@@ -129,7 +129,7 @@ def refuse_if_huge(unpacked: int, packed: int, rows: int, which: str, groups: st
 
 
 def loaded(rows: Rows) -> Callable[[], Rows]:
-    """`load` for a block of a stream, which only the one who reads it in order can reach."""
+    """A `load` function for rows that are already in memory, as those of a stream are."""
     return partial(_itself, rows)
 
 
@@ -138,7 +138,7 @@ def _itself(rows: Rows) -> Rows:
 
 
 def in_blocks(items: Iterable[tuple[int, int, Row | str]]) -> Iterator[Rows]:
-    """Gather a stream of (place, size, the row or why it is bad)."""
+    """Group (place, size, row) items into blocks. For a bad row, `row` is the reason."""
     table: list[Row] = []
     places: list[int] = []
     bad: list[BadRow] = []
@@ -150,12 +150,12 @@ def in_blocks(items: Iterable[tuple[int, int, Row | str]]) -> Iterator[Rows]:
             else:
                 table.append(row)
                 places.append(place)
-            total += size + 64  # an object for each row has its weight too
+            total += size + 64  # 64 bytes for each row's Python object
             if total >= BLOCK_BYTES:
                 yield Rows(table, places, bad=bad)
                 table, places, bad, total = [], [], [], 0
     except WorkbenchError:
-        if table or bad:  # they may be all that a limit asks for
+        if table or bad:  # these rows may be enough for a limit
             yield Rows(table, places, bad=bad)
         raise
     if table or bad:
@@ -163,7 +163,10 @@ def in_blocks(items: Iterable[tuple[int, int, Row | str]]) -> Iterator[Rows]:
 
 
 def with_plain_types(batch: pa.RecordBatch) -> "pa.RecordBatch | list[Row]":
-    """Rows with JSON inside become Python's, since only there can a field change its type."""
+    """Cast rare Arrow types to common ones.
+
+    Rows with a JSON field become dicts, as its type varies.
+    """
     schema = plain_schema(batch.schema)
     batch = batch if schema.equals(batch.schema) else batch.cast(schema)
     row = pa.struct(schema)
@@ -195,7 +198,7 @@ def _has_json(kind: pa.DataType) -> bool:
 
 
 def _decoded(value: Any, kind: pa.DataType) -> Any:
-    """`datasets` stores a field of mixed values as JSON, and some texts bare among it."""
+    """Parse the JSON fields. `datasets` stores mixed values as JSON, but some texts unquoted."""
     if isinstance(kind, pa.JsonType) and isinstance(value, str):
         with suppress(orjson.JSONDecodeError):
             return from_json(value)

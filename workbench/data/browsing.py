@@ -1,4 +1,7 @@
-"""Move about in a dataset of any size. Long moves are generators, which yield their progress."""
+"""Moving to a record, searching and sampling in a dataset of any size, for the app.
+
+Each is a generator that yields its progress, and returns its result.
+"""
 
 from collections import OrderedDict
 from collections.abc import Generator, Iterator
@@ -31,7 +34,7 @@ class Browser:
         self._error: WorkbenchError | None = None  # a bad row, beyond which nothing is read
 
     def at(self, number: int, backwards: bool = False) -> Move:
-        """That record, or where a filter drops it, the nearest in that direction."""
+        """The record with that number. If a filter drops it, the next one in that direction."""
         block = max(0, int(np.searchsorted(self._firsts, number, "right")) - 1)
         while (batch := self._batch(block)) is not None:
             later = np.flatnonzero(batch.numbers >= number)
@@ -41,7 +44,9 @@ class Browser:
                 break
             block += 1
             yield self.stats.progress("Reading")
-        for earlier in range(min(block, len(self._firsts) - 1), -1, -1) if backwards else ():
+        if not backwards:
+            return None
+        for earlier in range(min(block, len(self._firsts) - 1), -1, -1):
             batch = self._batch(earlier)
             if batch is not None and len(found := np.flatnonzero(batch.numbers <= number)):
                 return self._record(batch, found[-1])
@@ -49,7 +54,7 @@ class Browser:
         return None
 
     def search(self, query: str, start: int) -> Move:
-        """The first record from `start` on whose text has `query`, in any case."""
+        """The first record from `start` on whose text contains `query`, ignoring case."""
         import pyarrow.compute as pc
 
         for block in count(max(0, int(np.searchsorted(self._firsts, start, "right")) - 1)):
@@ -95,7 +100,8 @@ class Browser:
         batch = shard.read()
         if is_new:
             self._firsts.append(self.stats.records)
-            self._references |= {block: shard} if shard.block.is_reference else {}
+            if shard.block.is_reference:
+                self._references[block] = shard
             try:
                 self.stats.add(batch.stats)
             except WorkbenchError as error:

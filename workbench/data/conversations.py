@@ -35,7 +35,7 @@ class Conversation(NamedTuple):
 
 
 def conversation_field(row: Row) -> str | None:
-    """The field by which a row shows itself to be a conversation."""
+    """The field that holds the row's conversation, or None if it has none."""
     lists = (name for name in _LISTS if isinstance(parsed(row.get(name)), list))
     pairs = (name for name, answers in _ANSWERS.items() if name in row and row.keys() & answers)
     return next(lists, None) or next(pairs, None)
@@ -68,7 +68,8 @@ def _conversation(row: Row, field: str) -> Conversation:
         at = int(bool(messages) and messages[0]["role"] == "system")
         messages[at:at] = map(_message, _turns("user", prompt))  # as beside "chosen" and "rejected"
     if not any(map(carries_loss, messages)):
-        weighted = " with a weight above 0" * any("weight" in message for message in messages)
+        has_weights = any("weight" in message for message in messages)
+        weighted = " with a weight above 0" if has_weights else ""
         raise ValueError(f"has no assistant turn{weighted}, so there is nothing to train on")
     if system := _text_in(row, "system") or _text_in(row, "system_prompt"):
         if messages[0]["role"] != "system":
@@ -79,7 +80,7 @@ def _conversation(row: Row, field: str) -> Conversation:
 
 
 def unused_inputs(rows: list[Row], field: str) -> list[str]:
-    """Fields that look like a part of the question, and that this shape does not read."""
+    """Fields that look like part of the prompt, but that this shape of conversation ignores."""
     names = () if field == "instruction" else ("input", "context")
     return [name for name in names if any(_given(row, name) for row in rows)]
 

@@ -1,4 +1,4 @@
-"""A source with its fields chosen: the one way that records come in."""
+"""A source with its text fields, filters and preparation. All records are read through this."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -57,7 +57,7 @@ class Dataset:
 
     @cached_property
     def _later(self) -> list[Row]:
-        """The first rows of some other files. A fault there is for the pass to name."""
+        """The first rows of some other files. Errors there are left for the full pass to report."""
         found: list[Row] = []
         for blocks in self.source.other_first_blocks():
             with suppress(WorkbenchError), reading_errors("A file"):
@@ -127,7 +127,7 @@ class Dataset:
 
     @cached_property
     def kept_fields(self) -> list[str]:
-        """The other fields that an export carries."""
+        """The other fields that an export includes."""
         if self.options.keep is not None:
             names = filter(None, self.options.keep)
             return list(dict.fromkeys(map(self._field_to_keep, names)))
@@ -143,7 +143,7 @@ class Dataset:
         return name if is_late else self.field(name, "filters")
 
     def has_anywhere(self, name: str) -> bool:
-        """Unless the first rows have the field, the data is read until a row does."""
+        """Whether any record has the field. This may read all the data."""
         if self.has(name):
             return True
         if self.source.is_remote:  # a dataset on the Hub has the same columns throughout
@@ -156,7 +156,7 @@ class Dataset:
 
     @property
     def label_fields(self) -> list[str]:
-        """Those of the first rows. An export adds any that it meets later."""
+        """The label fields of the first rows. An export adds any that appear later."""
         table = self._first[1].table
         names = dict.fromkeys(chain(*table)) if isinstance(table, list) else table.column_names
         names = dict.fromkeys(chain(names, *self._later))
@@ -180,7 +180,7 @@ class Dataset:
         )
 
     def choices(self) -> list[str]:
-        """What was chosen for the user."""
+        """Notices about what was chosen automatically, such as the text field."""
         if self.options.chat and (unused := unused_inputs(self.preview, self.fields[0])):
             return [
                 *self.source.notices,
@@ -203,7 +203,7 @@ class Dataset:
         return [*self.choices(), *self.stats.notices(listed), *filtered]
 
     def shards(self, others: tuple[str, ...] | None = ()) -> Iterator[Shard]:
-        """The units of work, in order. `others` are the further fields needed; None for all."""
+        """The shards, in order. `others` are the fields to read beside the text; None reads all."""
         limit, others = self.options.limit, None if self.options.chat else others
         columns = None if others is None else self.selection.columns(others)
         taken, finished = Counter[str | None](), set[str | None]()
@@ -240,7 +240,8 @@ class Dataset:
                 yield batch
 
     def head(self, size: int, others: tuple[str, ...] | None = ()) -> tuple[Batch, float | None]:
-        """The first records, up to about `size` bytes, and how many times as many there are."""
+        """The first records, up to about `size` bytes; and all records / those records, if
+        known."""
         first = next(self.batches(others), None)
         if first is None:
             self.stats.require_some()
@@ -280,7 +281,8 @@ class Dataset:
         sample.add(batch.numbers[wanted], self.records_of(batch.take(wanted)))
 
     def count_all(self) -> int | None:
-        """How many records the source has, before filters and the limit; None past a fault."""
+        """How many records the source has before filters and the limit. None if it can't be
+        read."""
         everything = self.options.replace(limit=None, filters=(), prepare={}, skip_bad_rows=True)
         with suppress(WorkbenchError):
             return sum(map(len, Dataset(everything).batches()))

@@ -25,7 +25,7 @@ def is_label(name: str) -> bool:
 
 
 def spellings(*names: str) -> tuple[str, ...]:
-    """For a columnar format, which reads only the columns that are asked for by name."""
+    """Each name in lower, title and upper case, since columnar formats select by exact name."""
     return tuple(spell(name) for name in names for spell in (str.lower, str.title, str.upper))
 
 
@@ -76,7 +76,8 @@ def _leaves(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:
 
 
 def likeliest_text(amounts: Counter[str], source: str) -> str:
-    """The field called "text", or what messages say, or else the one that holds the most text."""
+    """The field called "text", or else the content of messages, or else the one with the most
+    text."""
     own = [path for path in amounts if path not in (FILE, SPLIT)]
     if named := [path for path in own if _loosely(path) == "text"]:
         return named[0]
@@ -100,7 +101,7 @@ def _loosely(name: str) -> str:
 
 
 def from_json(text: str | bytes) -> Any:
-    """orjson rounds an integer of more than 64 bits to a float."""
+    """Parse JSON. orjson rounds integers over 64 bits to floats, so `json` parses those."""
     value = orjson.loads(text)
     return json.loads(text) if _has_float(value, lambda number: abs(number) >= 2**63) else value
 

@@ -25,7 +25,7 @@ class Filter:
         return cls(*Condition.parse(condition))
 
     def passes(self, value: Any) -> bool:
-        """A list passes when one of its items does; `!=` and `!~` ask that none does."""
+        """For a list, any item may match. For `!=` and `!~`, no item may match."""
         if self.of_length:
             value = len(value if isinstance(value, list) else as_label(value))
         found = any(map(self._holds, value if isinstance(value, list) else [value]))

@@ -1,4 +1,4 @@
-"""Changes to a text field before it is tokenized. All are off by default."""
+"""Preparing a text before it is tokenized, and running users' regexes with a time limit."""
 
 import re
 import unicodedata

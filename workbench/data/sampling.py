@@ -1,4 +1,4 @@
-"""Seeded draws that depend on a record's number alone, so not on batches or workers."""
+"""Seeded sampling. A draw depends only on a record's number, and never on batches or workers."""
 
 from typing import Generic, TypeVar
 

@@ -1,4 +1,4 @@
-"""From a block's rows to a batch: the text fields, prepared, of the rows that pass the filters."""
+"""Shards and batches. Reading a shard selects, filters and prepares the texts of one block."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -76,12 +76,12 @@ class Batch:
 
     @property
     def split(self) -> str | None:
-        """The one that the source gives all its records, where the source has splits."""
+        """The split that the source puts all these records in, if the source has splits."""
         return self._block.constants.get(SPLIT)
 
     @property
     def label_fields(self) -> list[str]:
-        """Those that any row of its block has."""
+        """The label fields that any row of its block has."""
         return sorted(
             name for name in self._rows.names if is_label(name) and name not in self.texts
         )
@@ -212,7 +212,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class Shard:
-    """A block with what to take from it: the unit of work. It pickles."""
+    """The unit of work: a block, with what to take from it. It pickles."""
 
     block: Block
     selection: Selection

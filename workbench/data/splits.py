@@ -1,8 +1,8 @@
-"""Which split each record is in. Exports, training and the fitting of vocabularies all ask here.
+"""Which split each record is in. Exports, training and vocabulary fitting all use this one rule.
 
-A record's split is the one that its file or dataset gives it, or that one of its fields names.
-Seeded shares are then set aside from train by the records' text, so that copies of a text stay
-together, and a record's split does not depend on what else is read.
+A record's split comes from its file or dataset, or from one of its fields. Shares are then set
+aside from train by a seeded hash of the text. So copies of a text stay together, and a record's
+split does not depend on what else is read.
 """
 
 import zlib
@@ -34,7 +34,7 @@ _FIELDS = spellings("split", "data_split", "dataset_split", "subset", "partition
 
 @dataclass(frozen=True)
 class Splitting:
-    """The export's options that decide it."""
+    """The export options that decide the splits."""
 
     by: str | None = None
     shares: Mapping[str, float] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class Splitting:
 
     @property
     def fields(self) -> tuple[str, ...]:
-        """Those that have to be read."""
+        """The fields that have to be read to decide the splits."""
         return (self.by,) if self.by else _FIELDS
 
     def evidence(self, batch: Batch) -> dict[str, pa.Array]:
@@ -75,14 +75,16 @@ class Splitting:
 
 
 class Splitter:
-    """Takes the batches of one pass in order, and stops where their evidence is unclear."""
+    """Assigns splits to the batches of one pass, in order. It raises a question if one is
+    unclear."""
 
     def __init__(self, splitting: Splitting, dataset: "Dataset") -> None:
         self.splitting = splitting.of(dataset)
         self.seen: dict[str, None] = {}  # the splits that have records so far
         self.own: set[str] = set()  # those among them that the data itself names
-        self.field = ""  # the one that has named a split, unasked
-        self._odd: str | None = None  # a value of it that names none; empty for a missing one
+        self.field = ""  # the field that was found to name the splits, if `by` is not set
+        # A value of that field that names no split; empty for a missing value.
+        self._odd: str | None = None
         if self.splitting.by in (None, SPLIT):
             self._refuse_mixing(dataset.source.splits)
 
@@ -90,7 +92,7 @@ class Splitter:
         return self.masks(self.splitting.evidence(batch), batch.numbers)
 
     def masks(self, evidence: Mapping[str, pa.Array], records: Ints) -> dict[str, Mask]:
-        """For each split that has some of the records, which ones."""
+        """A mask of the records in each split. Splits with no records are left out."""
         splits = self._own_splits(evidence, records)
         self.own |= splits.keys()
         if len(self.own) > MAX_SPLITS:
@@ -193,7 +195,7 @@ class Splitter:
 
 
 def train_records(splits: Mapping[str, Mask]) -> Mask | None:
-    """The records that may be learnt from; None if there is none among them."""
+    """A mask of the records in train, or None if there are none."""
     masks = [chosen for name, chosen in splits.items() if is_train(name)]
     return np.any(masks, axis=0) if masks else None
 
@@ -207,10 +209,10 @@ def _labels(batch: Batch, name: str) -> pa.Array:
 
 
 def _groups(values: pa.Array) -> dict[str, Mask]:
-    """Each value, with the records that have it.
+    """A mask of the records for each distinct value.
 
-    A field may have another value in each record. Past a number that no splits could have, only
-    values that name a split are kept apart.
+    The field may be an id with a value for each record. So beyond the first 64 values, only those
+    that name a split get their own mask.
     """
     encoded = values.dictionary_encode()
     index, names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
@@ -224,7 +226,7 @@ def _groups(values: pa.Array) -> dict[str, Mask]:
 
 
 def _text_keys(batch: Batch) -> Ints:
-    """A number for each record that depends on its prepared text alone, less prefix and suffix."""
+    """A hash of each record's prepared text, without its prefix and suffix."""
     keys = np.zeros(len(batch), np.int64)
     for name, texts in batch.texts.items():
         content, bounds = text_bytes(texts)

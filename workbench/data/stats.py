@@ -1,4 +1,4 @@
-"""The account of one pass over the data: what was read, kept, skipped and repaired."""
+"""Statistics of one pass over the data: what was read, kept, skipped and repaired."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -23,7 +23,8 @@ SKIP_ADVICE = Message("To go on without such rows, use ", Option("skip_bad_rows"
 
 @dataclass
 class ReadStats:
-    """Takes receipts in the source's order, which turns their local numbers into true ones."""
+    """Adds up the shards' statistics in order, which gives each record and line its final
+    number."""
 
     skip_bad_rows: bool = False
     records: int = 0
@@ -37,7 +38,10 @@ class ReadStats:
     _places: int = 0  # the lines or rows of the current file before the next block
 
     def add(self, stats: ShardStats) -> int:
-        """The number of the block's first record. Raises at a bad row, unless those are skipped."""
+        """Returns the number of the shard's first record.
+
+        Raises at a bad row, unless those are skipped.
+        """
         before = 0 if stats.opens_file else self._places
         files, errors = stats.files or [FileStart(-before, stats.origin, stats.unit)], []
         for place, reason in stats.bad[:MAX_LISTED]:

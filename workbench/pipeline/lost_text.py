@@ -1,4 +1,4 @@
-"""Lost text and unknown tokens in every record, without working out any record's spans."""
+"""Counting lost text and unknown tokens in every record, without computing spans."""
 
 import threading
 from collections import Counter
@@ -67,16 +67,21 @@ class LostText:
     unknown: Finding = field(default_factory=Finding)
 
     def __add__(self, other: "LostText") -> "LostText":
-        return LostText(*(mine + getattr(other, name) for name, mine in vars(self).items()))
+        return LostText(
+            self.lost + other.lost,
+            self.dropped_punctuation + other.dropped_punctuation,
+            self.unknown + other.unknown,
+        )
 
     def shifted(self, first_record: int) -> "LostText":
-        return LostText(*(finding.shifted(first_record) for finding in vars(self).values()))
+        findings = self.lost, self.dropped_punctuation, self.unknown
+        return LostText(*(finding.shifted(first_record) for finding in findings))
 
 
 def lost_by_subwords(
     tokenizer: Tokenizer, texts: Sequence[pa.Array], ids: Sequence[Ids], numbers: Ints
 ) -> LostText:
-    """For a batch's text fields: by a table of what the tokenizer does to each code point."""
+    """Uses a table of the code points that the tokenizer deletes or does not know."""
     table = _code_point_tables.get(tokenizer) or _code_point_tables.setdefault(
         tokenizer, _CodePointTable()
     )
@@ -104,7 +109,7 @@ def lost_by_subwords(
 def lost_by_words(
     tokenizer: WordTokenizer, texts: Sequence[pa.Array], cuts: Sequence[WordBatch], numbers: Ints
 ) -> LostText:
-    """For a batch's text fields: the characters of the texts, less those of their tokens."""
+    """Compares the characters of the texts with the characters of their tokens."""
     counts = {False: np.zeros(len(numbers), np.int64), True: np.zeros(len(numbers), np.int64)}
     causes = {False: Counter[str](), True: Counter[str]()}
     for column, cut in zip(texts, cuts, strict=True):
@@ -125,7 +130,7 @@ def lost_by_words(
 def _missing(
     tokenizer: WordTokenizer, texts: pa.Array, cut: WordBatch
 ) -> tuple[Counter[str], Found, Found | None]:
-    """The characters that the tokens lack, and where those stand in the texts and the pieces."""
+    """The characters that the tokens lack, and their occurrences in the texts and in the words."""
     if (dropped := tokenizer.always_dropped) is not None:
         found = Characters(texts).found(dropped)
         return found.by_character(), found, None
@@ -147,9 +152,9 @@ def lost_by_vocabulary(
     ids: Sequence[NDArray[np.int32]],
     numbers: Ints,
 ) -> LostText:
-    """The words that a fitted vocabulary lacks: unknown tokens, or lost where it has no such id.
+    """Words that the vocabulary lacks. They count as unknown, or as lost if it has no unknown id.
 
-    `ids` are those of each cut's pieces.
+    `ids` has the ids of each batch's distinct words.
     """
     unknown_id = tokenizer.fitted.unknown_id
     counts, causes = np.zeros(len(numbers), np.int64), Counter[str]()
@@ -190,7 +195,7 @@ _code_point_tables: WeakKeyDictionary[Tokenizer, _CodePointTable] = WeakKeyDicti
 
 
 def lowered(text: str) -> str:
-    return text.lower().replace("ς", "σ")  # which sigma it becomes depends on where a word is cut
+    return text.lower().replace("ς", "σ")  # which sigma it becomes depends on where the word ends
 
 
 def describe_lost_text(lost_text: LostText) -> list[str]:

@@ -1,4 +1,4 @@
-"""Rows of tokens in flat arrays, and the ways to frame them and bring them to a length."""
+"""Rows of tokens in flat arrays: adding special tokens, cutting to a length, and packing."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -43,9 +43,9 @@ class Sequences:
         return Ids(self.values["ids"], self.lengths)
 
     def with_added(self, added: SpecialIds, beside_ids: Values) -> "Sequences":
-        """Put markers around each row, unless the row has that marker there already.
+        """Add special tokens around each row, except where the row already has them.
 
-        `beside_ids` has the markers' other values: a row for each of ours, or one for all.
+        `beside_ids` has their other values, such as offsets: one set for each row, or one for all.
         """
         if not (count := len(added.before) + len(added.after)):
             return self

@@ -14,7 +14,7 @@ from workbench.config.export import ExportOptions
 from workbench.errors import Option, QuestionError
 from workbench.tokens.spans import Ints, Mask, bounds_of
 
-UNNAMED = -2  # no token has it
+UNNAMED = -2  # stands for a token that has no id yet
 _OF = r"[_\u2581 ]?of[\w\u2581 ]+"  # as in <|endoftext|> and <start_of_turn>
 _OPENING = re.compile(rf"(?i)[\W_]*(s|go|cls|[bs]o[st]|(im_)?(start|begin)(seq|{_OF})?)[\W_]*")
 _CLOSING = re.compile(rf"(?i)</s>|[\W_]*(sep|stop|eo[dmst](_id)?|(im_)?end(seq|{_OF})?)[\W_]*")
@@ -26,7 +26,7 @@ class SpecialIds(NamedTuple):
     after: tuple[int, ...]
 
     def lacking_in(self, rows: Ids) -> Mask:
-        """For each row and marker, whether to add it: a row may have it there already."""
+        """For each row and each special token, whether the row still lacks it."""
         before, after = self
         lacking = np.ones((len(rows.lengths), len(before) + len(after)), bool)
         first, last = edge_ids(rows)
@@ -40,7 +40,7 @@ class SpecialIds(NamedTuple):
 
 
 def with_reserved_tokens(entry: TokenizerConfig, options: ExportOptions) -> TokenizerConfig:
-    """A word tokenizer gets its opening and closing tokens by having them reserved."""
+    """Reserve the export's BOS and EOS tokens in a word tokenizer, so that they get ids."""
     entry = entry.unbundled()
     tokens = [token for token in (options.bos_token, options.eos_token) if token]
     if tokens and entry.has_option("reserved_tokens") and "vocabulary" not in entry.options:
@@ -50,9 +50,9 @@ def with_reserved_tokens(entry: TokenizerConfig, options: ExportOptions) -> Toke
 
 
 def edge_tokens(tokenizer: Tokenizer, affixes: Affixes) -> SpecialIds:
-    """The ids that open or close a record where it starts or ends with one, as <end> does.
+    """The ids that count as a record's own opening or closing token, such as <start> and <end>.
 
-    Others, such as [UNK], [MASK] or a reserved <url>, are content wherever they stand.
+    Others, such as [UNK], [MASK] or a reserved <url>, are content even at the ends.
     """
     specials, pieces = tokenizer.roles, {n: tokenizer.piece(n) for n in tokenizer.special_token_ids}
 
@@ -89,7 +89,7 @@ class SpecialTokenChoice:
         return self._placed(self._id_for)
 
     def for_counting(self) -> SpecialIds:
-        """For counting, which need not wait until each is named and numbered."""
+        """The ids for a comparison, which only counts them. It never asks for a missing one."""
 
         def id_for(role: str) -> int:
             if self.tokenizer.needs_vocabulary:

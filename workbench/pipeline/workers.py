@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 # How to submit a call, how to wait for its result, and how many calls run at once.
 Executor = tuple[Callable[..., "Future[Any]"], Callable[[Any], Any], int]
 SECONDS_WITHOUT_WORKERS = 30  # time for a cluster to restart the ones that died
-# Up to how many workers threads beat processes, by how much of the work holds the GIL.
+# The most workers for which threads beat processes, by how much of the work holds the GIL.
 MOSTLY_NATIVE, HALF_NATIVE, IN_PYTHON = 4, 2, 0
 
 
@@ -107,7 +107,7 @@ def _follow(parent: int) -> None:
 
 
 def _result_while_workers_live(client: Any, future: Any) -> Any:
-    """Dask itself waits for new workers without end."""
+    """Wait for a result, and give up if the cluster has no workers. Dask would wait forever."""
     last_seen = time.monotonic()
     while True:
         with suppress(TimeoutError):
@@ -134,7 +134,7 @@ def _on_cluster(address: str) -> Iterator[Executor]:
         client.wait_for_workers(1, timeout=60)
     with client:
         try:
-            # Not its executor, whose futures wait for ever once the scheduler is gone.
+            # Not `client.get_executor()`, whose futures wait forever once the scheduler is gone.
             submit = partial(client.submit, pure=False)
             yield (
                 submit,

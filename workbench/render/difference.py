@@ -1,4 +1,4 @@
-"""Two texts as one, with what only one of them has marked."""
+"""An HTML diff of two texts."""
 
 import os
 import re
@@ -20,16 +20,16 @@ def difference_html(source: str, decoded: str) -> str:
         for text in (source, decoded)
     )
     changes = SequenceMatcher(None, old, new, autojunk=len(old) > 1500).get_opcodes()
-    parts = ["… "] * bool(start)
+    parts = ["… "] if start else []
     if is_cut and len(changes) > 1:
-        changes.pop()  # it may come from the cut alone
+        changes.pop()  # the last change may only come from cutting the texts short
     for change, old_start, old_end, new_start, new_end in changes:
         removed, added = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
         if change == "equal":
             parts.append(escape(removed))
         else:
             parts += [_marked("del", removed), _marked("ins", added)]
-    text = "".join(parts) + " …" * is_cut
+    text = "".join(parts) + (" …" if is_cut else "")
     return (
         '<p dir="auto" '
         f'style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.8">{text}</p>'

@@ -47,7 +47,7 @@ class Document(ABC):
     def table(self, rows: TableRows) -> None: ...
 
     def chart(self, draw: Callable[[], Any], instead: TableRows = ()) -> None:
-        """`instead` is for the forms that have no pictures."""
+        """`instead` is a table for the forms that can't show a chart."""
         self.table(instead)
 
     def tokens(self, text: str, panes: Sequence[Pane], **settings: Any) -> None:
@@ -69,7 +69,8 @@ class Html(Document):
     def table(self, rows: TableRows) -> None:
         def cell(text: str) -> str:
             level = {"✕": ' class="fail"', "△": ' class="warn"'}.get(text[:1], "")
-            level = level or ' class="long"' * (len(text) > 40)
+            if not level and len(text) > 40:
+                level = ' class="long"'
             return f"<td{level}>{escape(text)}</td>"
 
         if rows:
@@ -176,4 +177,5 @@ def _cells(row: dict[str, Any]) -> list[str]:
 def _pieces(pane: Pane) -> str:
     if pane.encoding is None:
         return pane.error or ""
-    return "│".join(pane.encoding.pieces[:200]) + " …" * (len(pane.encoding) > 200)
+    shown = "│".join(pane.encoding.pieces[:200])
+    return f"{shown} …" if len(pane.encoding) > 200 else shown

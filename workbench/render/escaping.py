@@ -1,4 +1,4 @@
-"""Characters that draw nothing, or that would command a terminal, made visible."""
+"""Showing users' text safely: in a terminal, in Markdown and in a spreadsheet."""
 
 import csv
 import re
@@ -24,11 +24,12 @@ def printable(text: str) -> str:
 
 
 def named(text: str) -> str:
-    """A lost or unknown character, or a word, as a sentence can quote it."""
+    """A character or word in a form that a sentence can show, such as U+200B."""
     if len(text) == 1 and not regex.match(r"[\p{L}\p{N}\p{P}\p{S}]", text):
         return f"U+{ord(text):04X}"
     if len(text) == 1 and regex.match(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]", text):
-        return f"{text} U+{ord(text):04X}"  # or it would turn the figures after it around
+        # A right-to-left letter would reverse the numbers after it.
+        return f"{text} U+{ord(text):04X}"
     return printable(text)
 
 
@@ -41,14 +42,15 @@ def code(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Each mark that could be markup as a character reference, which is never read as any."""
+    """Escape Markdown. Anything that could be markup becomes a character reference."""
     escaped = _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", _MADE_A_SYMBOL.sub("\u2060", text))
-    # Links, mentions and emoji are found after references are resolved: part them unseen.
+    # Renderers find links, mentions and emoji after resolving references, so break those with an
+    # invisible character.
     return re.sub(r"\r\n?|\n", "  \n", _FOUND_LATER.sub("\u2060", escaped))
 
 
 def as_csv(frame: "pd.DataFrame") -> bytes:
-    """Such text gets an apostrophe before it. The byte-order mark tells Excel that it is UTF-8."""
+    """CSV in which text that starts like a formula gets an apostrophe. The BOM is for Excel."""
     guarded = frame.astype(object).map(_as_text).rename(columns=_as_text)
     return guarded.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")
 

@@ -1,4 +1,4 @@
-"""Tokens in a terminal: coloured, and parted by bars so that colour is never needed."""
+"""Tokens in a terminal. Bars separate them, so colour is never needed."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any

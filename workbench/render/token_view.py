@@ -1,4 +1,7 @@
-"""What the token view is given: a JSON header, then each pane's tokens as packed numbers."""
+"""The token view's data and HTML, for the app, notebooks and reports.
+
+The data is a JSON header, followed by each pane's tokens as packed numbers.
+"""
 
 import base64
 import json

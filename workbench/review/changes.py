@@ -17,7 +17,7 @@ from workbench.config import DataOptions, TokenizerConfig
 from workbench.data import Dataset
 from workbench.data.conversations import Conversation
 from workbench.errors import Message, WorkbenchError
-from workbench.review.entries import Note, Tokens, digest_of
+from workbench.review.entries import Note, StoredTokens, digest_of
 from workbench.review.store import Review
 
 Load = Callable[[TokenizerConfig], Tokenizer]
@@ -49,7 +49,7 @@ def _hash(path: Path, *stamp: int) -> str:
 
 
 def changes_of(review: Review, load: Load = load_entry) -> Changes:
-    """What can't be had just now, such as data that a colleague lacks, makes nothing stale."""
+    """Anything that is unavailable, such as data that a colleague lacks, makes no entry stale."""
     changes, changed, config = Changes(), set[str](), review.config
     for entry in config.tokenizers:
         try:
@@ -63,7 +63,8 @@ def changes_of(review: Review, load: Load = load_entry) -> Changes:
                 f"{entry.label} can't be checked. ", error.message
             )
     on_records = [note for note in review.notes if note.record is not None]
-    changes.stale |= {e.id for e in (*review.notes, *review.verdicts) if e.tokenizer in changed}  # type: ignore[attr-defined]
+    changes.stale |= {note.id for note in review.notes if note.tokenizer in changed}
+    changes.stale |= {own.id for own in review.verdicts if own.tokenizer in changed}
     changes.stale |= {note.id for note in on_records if changed and note.tokenizer is None}
     try:
         if data_fingerprint(config.data) != review.header.data:
@@ -84,9 +85,11 @@ def _is_as_reviewed(tokenizer: Tokenizer, stored: str) -> bool:
 
 def _still_true(notes: list[Note], data: DataOptions) -> set[str]:
     """The notes whose record has the text that it had."""
+    if not notes:
+        return set()
     numbers, digests = np.array([note.record for note in notes], np.int64), set()
     with suppress(WorkbenchError):
-        for batch in Dataset(data).batches() if notes else ():
+        for batch in Dataset(data).batches():
             noted = batch.take(np.flatnonzero(np.isin(batch.numbers, numbers)))
             for texts in noted.texts.values():
                 digests |= set(
@@ -98,7 +101,8 @@ def _still_true(notes: list[Note], data: DataOptions) -> set[str]:
 
 
 def failed_examples(review: Review) -> list[str]:
-    """Where the chosen tokenizer, or before a decision any, no longer gives the pinned tokens."""
+    """The pinned examples whose tokens have changed. After a decision, only its tokenizer
+    counts."""
     config, failures = review.config, []
     labels = [review.decision.choice] if review.decisions else list(review.header.tokenizers)
     load = lru_cache(lambda entry: load_entry(TokenizerConfig.model_validate_json(entry)))
@@ -113,7 +117,7 @@ def failed_examples(review: Review) -> list[str]:
                     Affixes(*example.frame),
                     config.export.train_on,
                 )
-                now = Tokens.of(pane)
+                now = StoredTokens.of(pane)
                 if (now.ids, now.pieces, now.loss) != (then.ids, then.pieces, then.loss):
                     failures.append(
                         f"{example.title} (example {example.id}): {label} now gives other tokens."

@@ -40,7 +40,7 @@ class Note(Entry):
     excerpt: str = ""
     """The text at the span, so that the note reads without the data."""
     text_digest: str | None = None
-    """Of the record's text when the note was written."""
+    """A hash of the record's text when the note was written."""
     tokenizer: str | None = None
 
 
@@ -49,7 +49,7 @@ class Resolution(Entry):
     is_resolved: bool = True
 
 
-class Tokens(Options):
+class StoredTokens(Options):
     """An Encoding as it is stored. A vocabulary that is fitted at export gives no ids yet."""
 
     text: str
@@ -64,7 +64,7 @@ class Tokens(Options):
     loss: list[Offset] = []  # noqa: RUF012
 
     @classmethod
-    def of(cls, pane: Pane) -> "Tokens":
+    def of(cls, pane: Pane) -> "StoredTokens":
         encoding = pane.encoding
         assert encoding is not None
         arrays = {
@@ -114,7 +114,7 @@ class Example(Entry):
     field: str | None = None
     frame: tuple[str, str] = ("", "")
     conversation: tuple[list[dict[str, Any]], Any] | None = None
-    tokens: dict[str, Tokens] = Field(min_length=1)
+    tokens: dict[str, StoredTokens] = Field(min_length=1)
 
     @property
     def title(self) -> str:
@@ -140,7 +140,7 @@ class Decision(Entry):
     missing: str = ""
     """What evidence is missing."""
     replaces: tuple[str, ...] = ()
-    """The decisions that its author knew of. Two that know nothing of each other conflict."""
+    """The earlier decisions that this one replaces. Two that do not replace each other conflict."""
 
 
 KINDS: dict[str, type[Entry]] = {

@@ -7,7 +7,7 @@ from workbench.chat.panes import TextLocation, pane_of
 from workbench.data import Dataset
 from workbench.errors import WorkbenchError
 from workbench.render.token_view import Pane
-from workbench.review.entries import MAX_EXAMPLE_CHARACTERS, Example, Note, Tokens, digest_of
+from workbench.review.entries import MAX_EXAMPLE_CHARACTERS, Example, Note, StoredTokens, digest_of
 from workbench.review.store import Review
 
 
@@ -61,7 +61,7 @@ def pin_example(
         field=place.field,
         frame=place.affixes[:2],
         conversation=place.conversation and tuple(place.conversation),
-        tokens={pane.name: Tokens.of(pane) for pane in panes},
+        tokens={pane.name: StoredTokens.of(pane) for pane in panes},
     )
 
 

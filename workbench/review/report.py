@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from workbench.comparison.report import add_comparison
 from workbench.render.document import Document
 from workbench.review.changes import Changes
-from workbench.review.entries import Note, digest_of
+from workbench.review.entries import Entry, Note, digest_of
 from workbench.review.store import Review
 
 
@@ -92,8 +92,9 @@ def add_review(
         [
             {
                 "id": note.id,
-                "state": ("resolved" if note.id in resolved else "open")
-                + ", stale" * (note.id in changes.stale),
+                "state": _with_staleness(
+                    "resolved" if note.id in resolved else "open", note, changes
+                ),
                 "on": place_of(note),
                 "note": note.text,
                 "by": note.signature,
@@ -111,12 +112,16 @@ def verdict_rows(review: Review, changes: Changes) -> list[dict[str, Any]]:
     return [
         {
             "tokenizer": v.tokenizer,
-            "verdict": v.verdict + ", stale" * (v.id in changes.stale),
+            "verdict": _with_staleness(v.verdict, v, changes),
             "reason": v.reason,
             "by": v.signature,
         }
         for v in sorted(review.verdicts, key=lambda verdict: verdict.tokenizer)
     ]
+
+
+def _with_staleness(state: str, entry: Entry, changes: Changes) -> str:
+    return f"{state}, stale" if entry.id in changes.stale else state
 
 
 def signatures(review: Review) -> list[str]:

@@ -59,32 +59,36 @@ def folder_of(name: str) -> Path:
 
 
 class Review:
+    """A review under reviews/. Get one from `workbench.start_review` or `workbench.open_review`."""
+
     def __init__(self, name: str) -> None:
         self.name, self.folder = name, folder_of(name)
         if not (self.folder / "review.json").is_file():
             raise WorkbenchError(
                 f'There is no review "{name}" in {FOLDER}/.{did_you_mean(name, names())}'
             )
+        self._cached: tuple[list[Entry], list[str]] | None = None
         self.header = Header.parse(
             _read(self.folder / "review.json"), str(self.folder / "review.json")
         )
 
-    @cached_property
-    def _found(self) -> list[Entry | str]:
-        stats = ((file.path, file.stat(follow_symlinks=False)) for file in self._files())
-        return [
-            _entry(os.path.abspath(path), stat.st_size, stat.st_mtime_ns) for path, stat in stats
-        ]
+    def _read_entries(self) -> tuple[list[Entry], list[str]]:
+        if self._cached is None:
+            stats = ((file.path, file.stat(follow_symlinks=False)) for file in self._files())
+            found = [_entry(os.path.abspath(path), s.st_size, s.st_mtime_ns) for path, s in stats]
+            entries = [entry for entry in found if isinstance(entry, Entry)]
+            entries.sort(key=lambda entry: (entry.time, entry.id))
+            self._cached = entries, sorted(error for error in found if isinstance(error, str))
+        return self._cached
 
-    @cached_property
+    @property
     def entries(self) -> list[Entry]:
-        whole = (entry for entry in self._found if isinstance(entry, Entry))
-        return sorted(whole, key=lambda entry: (entry.time, entry.id))
+        return self._read_entries()[0]
 
     @property
     def damaged(self) -> list[str]:
-        """A sentence on each file that can't be read."""
-        return sorted(error for error in self._found if isinstance(error, str))
+        """A sentence for each file that can't be read."""
+        return self._read_entries()[1]
 
     def _files(self) -> Iterator[os.DirEntry[str]]:
         with suppress(FileNotFoundError), os.scandir(allowed(self.folder / "entries")) as files:
@@ -120,8 +124,7 @@ class Review:
         folder.mkdir(exist_ok=True)
         path = folder / f"{entry.time:%Y%m%d-%H%M%S}-{word}-{entry.id}.json"
         write_atomically(path, _as_text({"kind": word, **entry.model_dump(mode="json")}), sync=True)
-        vars(self).pop("_found", None)
-        vars(self).pop("entries", None)
+        self._cached = None
         return entry
 
     @cached_property
@@ -161,33 +164,37 @@ class Review:
 
     @property
     def verdicts(self) -> list[Verdict]:
-        """Each person's latest on each tokenizer."""
+        """Each person's latest verdict on each tokenizer."""
         return list({(entry.tokenizer, entry.author): entry for entry in self.of(Verdict)}.values())
 
     @property
     def decisions(self) -> list[Decision]:
-        """Those that stand. There are several only after two branches both decided."""
+        """The decisions that are not replaced.
+
+        There are several only if two git branches each decided.
+        """
         replaced = {earlier for entry in self.of(Decision) for earlier in entry.replaces}
         return [entry for entry in self.of(Decision) if entry.id not in replaced]
 
     def note(self, text: str, *, author: str, tokenizer: str | None = None) -> Note:
-        """On the review as a whole, or on one of its tokenizers."""
+        """Add a note on the whole review, or on one of its tokenizers."""
         return self.add(Note, author=author, text=text, tokenizer=tokenizer)
 
     def verdict(self, tokenizer: str, verdict: str, reason: str, *, author: str) -> Verdict:
-        """Accept, reject or unsure."""
+        """Record "accept", "reject" or "unsure" for one tokenizer, with the reason."""
         return self.add(Verdict, author=author, tokenizer=tokenizer, verdict=verdict, reason=reason)
 
     def decide(
         self, choice: str, reasons: str, *, author: str, rejected: str = "", missing: str = ""
     ) -> Decision:
+        """Choose a tokenizer. `rejected` says why not the others, and `missing` what is unknown."""
         about = {"reasons": reasons, "rejected": rejected, "missing": missing}
         earlier = [entry.id for entry in self.decisions]
         return self.add(Decision, author=author, choice=choice, replaces=earlier, **about)
 
     @property
     def decision(self) -> Decision:
-        """The one to act on."""
+        """The current decision. It is an error if there is none, or if several conflict."""
         choices = {decision.choice for decision in self.decisions}
         if len(choices) != 1:
             how = (
@@ -207,13 +214,14 @@ def require_new(name: str) -> None:
 
 
 def _from_a_review(path: str) -> str:
-    """What is in the workspace is named from the review's folder, so that a clone finds it."""
+    """Make a path in the workspace relative to the review's folder, so that it works in a clone."""
     inside = relative_if_inside(path, Path.cwd())
     return f"../../{inside[2:]}" if inside.startswith("./") else inside
 
 
 def _digest(stored_config: str) -> str:
-    """Of the file's own values, so that it depends on none of today's options or defaults."""
+    """A hash of the file's own values, so that it does not depend on today's options or
+    defaults."""
     values = tomllib.loads(stored_config)
     prepare = values.get("data", {}).get("prepare", {})
     in_order = {field: list(how.get("replace", {})) for field, how in prepare.items()}

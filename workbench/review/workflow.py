@@ -1,4 +1,4 @@
-"""Start a review: freeze the config, and gather the evidence that it opens on."""
+"""Starting a review, and exporting its decision."""
 
 from pathlib import Path
 
@@ -33,7 +33,8 @@ def start(name: str, job: Compare, question: str, author: str) -> Review:
     comparison = job.run()
     if data_fingerprint(data) != before:
         raise WorkbenchError(
-            "The data changed while it was being compared. Start again when it is at rest."
+            "The data changed while it was being compared. Try again when it is no longer being "
+            "written."
         )
     libraries = tuple(
         sorted({name for tokenizer in loaded.values() for name in tokenizer.libraries})
@@ -51,7 +52,7 @@ def start(name: str, job: Compare, question: str, author: str) -> Review:
 
 
 def _settle_the_splits(config: Config) -> None:
-    """A question about them has to come now: once the config is frozen, it can't be answered."""
+    """Raise any question about the splits now, since a frozen config can't take the answer."""
     dataset = Dataset(config.data)
     splitter = Splitter(Splitting.from_options(config.export), dataset)
     for batch in dataset.batches(splitter.splitting.fields):
@@ -59,7 +60,8 @@ def _settle_the_splits(config: Config) -> None:
 
 
 def _frozen(entry: TokenizerConfig, tokenizer: Tokenizer, config: Config) -> TokenizerConfig:
-    """A model on the Hub keeps its commit, and no later question can change how data is read."""
+    """Pin a Hub model to its commit, and fix how special tokens are read, so that nothing is
+    left open."""
     if tokenizer.origin.startswith("hf:") and entry.spec.startswith("hf:"):
         entry = entry.replace(spec=tokenizer.origin, name=entry.label)
     if entry.has_option("parse_special") and not config.data.chat:
@@ -68,11 +70,11 @@ def _frozen(entry: TokenizerConfig, tokenizer: Tokenizer, config: Config) -> Tok
 
 
 def export_of(review: Review, target: Path) -> Export:
-    """From exactly the reviewed config, and only while the data and the choice are as reviewed."""
+    """The export job for the decision. It is refused if the data or the tokenizer has changed."""
     decision, changes, config = review.decision, changes_of(review), review.config
     if review.damaged:
         raise WorkbenchError(
-            f"{review.damaged[0]} It may be a later decision: mend or remove it first."
+            f"{review.damaged[0]} It may be a later decision: repair or remove it first."
         )
     if why := changes.data or changes.tokenizers.get(decision.choice):
         raise WorkbenchError(

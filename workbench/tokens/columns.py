@@ -27,7 +27,7 @@ IS_WHITESPACE = table_of(map(ord, WHITESPACE))
 
 
 def text_bytes(texts: pa.Array) -> tuple[memoryview, Ints]:
-    """The UTF-8 of large strings, end to end, and where each starts."""
+    """The UTF-8 bytes of a large_string array, and the offset of each string."""
     _, offsets, content = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8)
     return memoryview(content or b"").cast("B")[bounds[0] : bounds[-1]], bounds - bounds[0]
@@ -35,7 +35,7 @@ def text_bytes(texts: pa.Array) -> tuple[memoryview, Ints]:
 
 class Found(NamedTuple):
     points: NDArray[np.uint32]
-    bounds: Ints  # where each text's start among them
+    bounds: Ints  # the offset of each text's first point
 
     @property
     def counts(self) -> Ints:
@@ -78,7 +78,7 @@ class Characters:
         return counts.astype(np.int64)
 
     def found(self, table: Mask) -> Found:
-        """The characters of the table."""
+        """The occurrences of the characters that are in the table."""
         starts = np.flatnonzero(self.among(table))
         points = self._bytes[starts].astype(np.uint32)
         if (is_wide := points >= 0x80).any():
@@ -97,8 +97,11 @@ class Characters:
         return mask
 
     def runs(self, table: Mask) -> tuple[pa.Array, Mask, Ints]:
-        """The texts cut where characters of the table meet others: the runs, which of them are of
-        the table, and where each text's runs start."""
+        """Split the texts into runs of characters that are all in the table, or all not in it.
+
+        Returns the runs, a mask of those that are in the table, and the offset of each text's first
+        run.
+        """
         mask = self.among(table, every_byte=True)
         is_cut = np.ones(len(mask) + 1, bool)
         np.not_equal(mask[1:], mask[:-1], out=is_cut[1:-1])

@@ -1,4 +1,4 @@
-"""One text as one tokenizer cuts it."""
+"""The tokens of one text with their byte spans, and where several tokenizers disagree."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,14 +26,14 @@ class TokenSpans:
     distinct_pieces: list[str]
     piece_index: Ints
     lost: Ints  # the spans of deleted characters other than whitespace, a row each
-    drops_punctuation: bool = False  # by an option of its own, so that loss is expected
+    drops_punctuation: bool = False  # if so, losing punctuation is expected
 
     def __len__(self) -> int:
         return len(self.starts)
 
     @property
     def pieces(self) -> list[str]:
-        """Each token as its vocabulary spells it."""
+        """Each token as its vocabulary writes it."""
         return [self.distinct_pieces[index] for index in self.piece_index.tolist()]
 
     @property
@@ -58,9 +58,9 @@ def non_space_bytes(text: str) -> Mask:
 
 
 def boundaries(starts: Ints, ends: Ints, non_space_before: Ints) -> Mask:
-    """Whether a token starts or ends in each place between two solid bytes.
+    """For each position between two non-whitespace bytes, whether a token starts or ends there.
 
-    So it is no disagreement whether a space goes with a word, alone or in no token.
+    Whitespace is ignored, so it does not matter whether a space joins a word or stands alone.
     """
     cuts = np.zeros(non_space_before[-1] + 1, np.bool_)
     cuts[non_space_before[starts]] = cuts[non_space_before[ends]] = True
@@ -68,7 +68,7 @@ def boundaries(starts: Ints, ends: Ints, non_space_before: Ints) -> Mask:
 
 
 def disagreements(encodings: Sequence[TokenSpans]) -> Ints:
-    """The stretches, between boundaries that all share, which the tokenizers cut differently."""
+    """The byte ranges that the tokenizers split differently, between boundaries that all share."""
     is_solid = non_space_bytes(encodings[0].text)
     solid, non_space_before = np.flatnonzero(is_solid), bounds_of(is_solid.astype(np.int64))
     votes = np.sum(

@@ -1,7 +1,7 @@
 """Find each subword token's bytes in the source text.
 
-The libraries' own offsets are in characters, and overlap, shift or shrink to nothing. So spans are
-worked out from what each token spells, its surface, laid against the normalized text.
+The libraries give offsets in characters, and those can overlap, shift or be empty. So spans are
+computed by matching each token's bytes, its surface, against the normalized text.
 """
 
 from collections.abc import Sequence
@@ -51,8 +51,8 @@ def _positions(spelled: bytes, text: bytes) -> Ints:
     if not np.array_equal(present[anchors], wanted[solid]):
         anchors = _subsequence(wanted[solid].tobytes(), text)
 
-    # Tokenizers add, merge and drop spaces. Between two anchors, the spaces that were spelled
-    # take the last ones of the text, and any left over have no source.
+    # Tokenizers add, merge and drop spaces. Between two other bytes, the tokens' spaces are matched
+    # with the last spaces of the text. Any that are left over have no source.
     spaces = np.flatnonzero(present == _SPACE)
     spaces_before = np.searchsorted(spaces, np.concatenate([[0], anchors, [len(text)]]))
     markers = np.flatnonzero(~solid)
@@ -68,21 +68,23 @@ def _positions(spelled: bytes, text: bytes) -> Ints:
 
 
 def _subsequence(wanted: bytes, text: bytes) -> Ints:
-    """Match by whole characters, lest a byte be found inside a character that was dropped."""
+    """Match whole characters, so that no byte is found inside a character that was dropped."""
     positions: list[int] = []
     cursor = 0
     for character in wanted.decode(errors="surrogateescape"):
         unit = character.encode(errors="surrogateescape")
         start = text.find(unit, cursor)
         if start < 0:
-            raise WorkbenchError(f"The tokens spell {unit!r}, which the text does not hold there.")
+            raise WorkbenchError(
+                f"The tokens contain {unit!r}, which is not at that place in the text."
+            )
         cursor = start + len(unit)
         positions.extend(range(start, cursor))
     return np.array(positions, np.int64)
 
 
 def _source_of_each_byte(trace: Trace) -> tuple[Ints, Ints]:
-    """A byte of an untouched character is itself; any other stands for its whole source."""
+    """The source range of each normalized byte. A changed character maps to all of its source."""
     source_offsets, offsets = byte_offsets(trace.source), byte_offsets(trace.text)
     alone = np.bincount(trace.starts, minlength=1)[trace.starts] == 1
     same = code_points(trace.source)[trace.starts] == code_points(trace.text)

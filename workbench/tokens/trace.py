@@ -76,7 +76,7 @@ class Trace:
 
 
 def _join_cluster(outputs: NDArray[Any], reach: Ints, start: int, end: int, joint: str) -> None:
-    """Where characters change together, credit the result to the fewest of them."""
+    """Where characters are normalized together, attribute the result to as few as possible."""
     if "".join(outputs[start:end]) == joint:
         return
     while end - start > 1 and outputs[end - 1] and joint[1:].endswith(outputs[end - 1]):

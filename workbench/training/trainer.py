@@ -1,4 +1,4 @@
-"""Train a subword tokenizer on a dataset, keeping some records back to judge it on."""
+"""Train a subword tokenizer on a dataset, and hold some texts out to evaluate it on."""
 
 import json
 import zlib
@@ -155,7 +155,7 @@ def _save(tokenizer: Any, options: TrainOptions, folder: Path) -> None:
 
 @dataclass
 class TrainingTexts:
-    """A text is held out by its content, so its copies are too. A prefix or suffix is not data."""
+    """The texts to train on. A text is held out by its hash, so all its copies are too."""
 
     dataset: Dataset
     splitter: Splitter

@@ -1,4 +1,4 @@
-"""The base of tokenizers that bring a vocabulary of their own."""
+"""The base class of tokenizers that come with a vocabulary."""
 
 import re
 from abc import abstractmethod
@@ -20,7 +20,8 @@ from workbench.tokens.spans import Mask
 from workbench.tokens.trace import Trace
 
 SPACE_MARKER = "\u2581"
-_WORTH_ACCELERATING = 1 << 18  # bytes, or five for each id: loading the engine takes that long
+# Bytes, or 5 per vocabulary entry if that is more: it pays for loading.
+_WORTH_ACCELERATING = 1 << 18
 
 
 class IdTable(NamedTuple):
@@ -31,10 +32,13 @@ class IdTable(NamedTuple):
 
 
 class SubwordTokenizer(Tokenizer):
-    """A subclass gives the library's ids and what each id spells; spans follow from those."""
+    """A subclass gives the ids of a text, and the bytes of each id. Spans are derived from
+    those."""
 
-    options_in_definition: ClassVar[tuple[str, ...]] = ()  # `definition` shows their effect
-    _bytes_so_far = 0  # through the bulk door
+    # Options that `definition` already reflects.
+    options_in_definition: ClassVar[tuple[str, ...]] = ()
+    _was_accelerated = False
+    _bytes_so_far = 0  # that encode_batch has been given
 
     @abstractmethod
     def ids_of(self, texts: list[str]) -> list[Any]:
@@ -49,7 +53,7 @@ class SubwordTokenizer(Tokenizer):
         return trace
 
     def unknown_surfaces(self, text: str, affixes: Affixes) -> list[bytes]:
-        """What each unknown token stands for, where `specials` names an unknown id."""
+        """The normalized text that each unknown token stands for, in order."""
         return []
 
     def piece(self, token_id: int) -> str:
@@ -82,17 +86,18 @@ class SubwordTokenizer(Tokenizer):
 
     @cached_property
     def surfaces(self) -> pa.Array:
-        """Every id's."""
+        """The `surface` of every id."""
         return pa.array(list(map(self.surface, range(self.vocab_size))), pa.binary())
 
     def table(self, ids: NDArray[Any]) -> IdTable:
-        """What each id is, filled in for those that have been asked about."""
+        """The bytes, piece and kind of each id. Entries are filled in when they are first
+        needed."""
         table = self._table
         for token_id in np.unique(ids[table.is_missing[ids]]).tolist():
             table.surfaces[token_id] = surface = self.surface(token_id)
             table.pieces[token_id] = self.piece(token_id)
             table.kinds[token_id] = self._kind(token_id, surface)
-            table.is_missing[token_id] = False  # last, since another thread may be looking
+            table.is_missing[token_id] = False  # set last, since another thread may be reading
         return table
 
     @cached_property
@@ -110,8 +115,9 @@ class SubwordTokenizer(Tokenizer):
         is_worth_it = self._bytes_so_far >= max(_WORTH_ACCELERATING, 5 * self.vocab_size)
         if is_worth_it and self._can_accelerate(affixes) and (accelerator := self._accelerator):
             if (ids := accelerator.encode(texts)) is not None:
+                self._was_accelerated = True
                 return ids
-            self._accelerator, self.engine_mismatched = None, True
+            self._accelerator, self._was_accelerated, self.engine_mismatched = None, False, True
             self.notices.append(MISMATCH)
         return self._by_reference(texts.to_pylist(), affixes)
 
@@ -129,7 +135,7 @@ class SubwordTokenizer(Tokenizer):
 
     @property
     def engine(self) -> str:
-        return ENGINE if vars(self).get("_accelerator") else super().engine
+        return ENGINE if self._was_accelerated else super().engine
 
     def _by_reference(self, texts: list[str], affixes: Affixes) -> Ids:
         if not self.reads_special_tokens(affixes):
@@ -160,11 +166,11 @@ class SubwordTokenizer(Tokenizer):
         )
 
     def special_tokens_in(self, text: str) -> list[str]:
-        """The special tokens that the text spells."""
+        """The special tokens whose text occurs in `text`."""
         return self.special_token_pattern.findall(text) if self.special_tokens else []
 
     def special_tokens_by_row(self, texts: pa.Array, affixes: Affixes) -> dict[int, list[str]]:
-        """The special tokens that the data spells, for each of the texts that spells any."""
+        """The same for each of the texts that has any outside its affixes."""
         content = bytes(text_bytes(texts)[0])
         if not any(opening in content for opening in {c[:2].encode() for c in self.special_tokens}):
             return {}
@@ -181,7 +187,7 @@ class SubwordTokenizer(Tokenizer):
         return own | {"templates": self.chat_templates(), "named": self.named_tokens()}
 
     def chat_templates(self) -> dict[str, str]:
-        """By name: "default", and "tool_use" where it has another for that."""
+        """The templates by name: "default", and "tool_use" if there is a separate one for tools."""
         given = getattr(self.options, "chat_template", None)
         return {"default": given} if given else {}
 
@@ -200,7 +206,7 @@ class SubwordTokenizer(Tokenizer):
         return re.compile("|".join(map(re.escape, longest_first)))
 
     def _sections(self, text: str, affixes: Affixes) -> Iterator[str | int]:
-        """Runs of plain text, and the ids of the control tokens between them."""
+        """The text as runs of plain text, with the ids of the special tokens between them."""
         cursor = 0
         if self.reads_special_tokens(affixes):
             prefix, _, suffix = (text, "", "") if self.options.parse_special else affixes.cut(text)

@@ -1,8 +1,8 @@
-"""splintr, a native engine ten times as fast as the reference libraries, and never taken on trust.
+"""The fast engine: splintr, which is ten times as fast as the reference libraries.
 
-It is tried on hard strings when it is loaded, and on each code point when the data first brings
-it. A record with a code point on which the two differ goes to the reference. A part of every batch
-is encoded by both.
+Its ids are checked against the reference on hard strings when it is loaded, on each code point when
+it first occurs, and on a sample of every batch. A record that has a code point on which the two
+differ is encoded by the reference.
 """
 
 import threading
@@ -21,10 +21,10 @@ from workbench.tokens.spans import Mask, bounds_of
 
 ENGINE = "splintr-rs"
 MISMATCH = "The fast engine gave other ids than the reference library, which takes over."
-_SPOT_CHECKED_SHARE = 1 / 1024  # of a batch's bytes; the reference takes 15 times as long over them
+_SPOT_CHECKED_SHARE = 1 / 1024  # of a batch's bytes; the reference is 15 times slower on them
 _LONGEST_SPOT_CHECK = 1 << 14
 _RARE_SCRIPTS = slice(0x10000, 0x17000)
-SEPARATOR, SEPARATOR_ID = "\x16|\x16", 1 << 30  # a token of ours, between joined texts
+SEPARATOR, SEPARATOR_ID = "\x16|\x16", 1 << 30  # an added token that separates joined texts
 _JOINED_BYTES = 4 << 20
 _HARD_STRINGS = [
     "",
@@ -39,15 +39,15 @@ Reference = Callable[[list[str]], Ids]
 
 
 class EngineError(WorkbenchError):
-    """Work that the fast engine had a part in has to be done again without it."""
+    """The fast engine failed a check, so all work that used it has to be redone."""
 
 
 class Engine(NamedTuple):
-    """A splintr tokenizer that is known to match."""
+    """A splintr tokenizer of a kind that is known to match the reference."""
 
     tokenizer: Any
     knows_separator: bool = False
-    doubtful: str = ""  # a regex for texts on which it may differ all the same
+    doubtful: str = ""  # a regex for texts that go to the reference anyway
     hard_strings: tuple[str, ...] = ()  # for this tokenizer, beside the usual ones
 
 
@@ -55,7 +55,8 @@ class Accelerator:
     def __init__(self, engine: Engine, reference: Reference) -> None:
         self._engine, self._reference = engine, reference
         self._tried, self._differs = np.zeros((2, CODE_POINTS), bool)
-        # Newer Unicode composes pairs of letters in these scripts, which no single probe shows.
+        # Newer Unicode composes pairs of letters in these scripts, which probing one code point at
+        # a time would miss.
         for never in (_RARE_SCRIPTS, ord(SEPARATOR[0])):
             self._tried[never] = self._differs[never] = True
         self._probing = threading.Lock()
@@ -94,7 +95,8 @@ class Accelerator:
         return Ids(np.insert(ids.values, places, theirs.values), lengths)
 
     def _fast(self, texts: pa.Array) -> Ids:
-        """Joined texts need no Python object each, and splintr keeps one in the caller's thread."""
+        """Texts are joined, which saves a Python object for each, and keeps splintr in this
+        thread."""
         is_joined = self._engine.knows_separator and len(texts) > 1
         strings = _joined(texts) if is_joined else texts.to_pylist()
         with library_errors(
@@ -131,7 +133,7 @@ class Accelerator:
         content, offsets = text_bytes(texts)
         if not content:
             return not len(ids.values)
-        # Bytes spread over the batch, from a start that its content decides, pick their records.
+        # Check the records at evenly spaced bytes. The start depends on the content, so it varies.
         count = int(len(texts) * _SPOT_CHECKED_SHARE) + 1
         start = zlib.crc32(content[:4096]) / (1 << 32)
         picked = (np.arange(count) + start) * len(content) / count
@@ -155,7 +157,8 @@ class Accelerator:
 
 
 def _joined(texts: pa.Array) -> list[str]:
-    """As one text; a large batch as several, which splintr spreads over the cores."""
+    """Join the texts into one. A large batch becomes several, which splintr spreads over the
+    cores."""
     _, group_sizes = np.unique(text_bytes(texts)[1][:-1] // _JOINED_BYTES, return_counts=True)
     separator = pa.scalar(SEPARATOR, pa.large_string())
     joined: list[str] = pc.binary_join(as_lists(texts, group_sizes), separator).to_pylist()
@@ -163,11 +166,12 @@ def _joined(texts: pa.Array) -> list[str]:
 
 
 def _probe(point: int) -> str:
-    """The character beside each class that a pre-tokenizer tells apart, and between marks of the
-    highest and the lowest combining class, which a normalizer would put in order.
+    """A test string that has the character in every context in which the engines may differ.
 
-    A rare character's bytes merge with nothing, so its class shows only in how it regroups what
-    follows: after a letter or a digit 's is one piece, and digits go in threes.
+    It stands next to each character class that pre-tokenizers tell apart, and between combining
+    marks that a normalizer would reorder. A rare character's bytes merge with nothing, so its class
+    only shows in how the text after it is grouped: 's is one piece after a letter, and digits go in
+    threes.
     """
     places = "?a?a ?? 1?100 .?. A?A\n?\n e\u0345?\u0334 e?\u0301 '?s ?'s ?"
     return places.replace("?", chr(point))

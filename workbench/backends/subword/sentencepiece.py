@@ -53,7 +53,7 @@ class SentencePiece(SubwordTokenizer):
         return list(self._model.encode(texts, return_type="numpy"))
 
     def _after_special_token(self, section: str) -> str:
-        """A template writes out the space that the model would put before the section anyway."""
+        """A chat template writes the space that the model adds to each section, so remove one."""
         adds_a_space = self._model.normalize("a").startswith(SPACE_MARKER)
         is_written_out = self.options.parse_special and adds_a_space and section != " "
         return section.removeprefix(" ") if is_written_out else section

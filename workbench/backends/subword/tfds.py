@@ -10,7 +10,7 @@ from workbench.data.sources.tfds_catalogue import text_module
 from workbench.tokens import Kind, kind_of
 from workbench.tokens.trace import Trace
 
-_UNDERSCORE = "\\&undsc"  # how subwords spell it, since their own "_" is a space
+_UNDERSCORE = "\\&undsc"  # TFDS's escape for it, since "_" stands for a space
 
 
 class TfdsSubwords(SubwordTokenizer):

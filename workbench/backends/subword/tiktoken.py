@@ -91,7 +91,8 @@ class Tiktoken(SubwordTokenizer):
     def _ids_of_one(self, text: str) -> Any:
         if len(text) < _LONG_RUN or not _HAS_LONG_RUN.search(text):
             return self._encoding.encode_ordinary(text)
-        # tiktoken's regex engine panics on a million spaces. Its pattern and merges are kept.
+        # tiktoken's regex engine panics on a million spaces. Run the same pattern in `regex`, and
+        # then tiktoken's merges.
         words = regex.finditer(self.pattern, text)
         return [n for word in words for n in self._encoding._encode_single_piece(word[0])]
 
@@ -99,7 +100,7 @@ class Tiktoken(SubwordTokenizer):
         pattern = self.pattern
         if pattern not in [known.pattern for known in PUBLISHED.values()]:
             return None
-        # splintr does not backtrack, and takes no possessive repeats. In these they only save time.
+        # splintr takes no possessive repeats. In these patterns they change no match, so drop them.
         greedy = regex.sub(r"(?<=[+*?]|\d\})\+", "", pattern)
         return Engine(splintr.Tokenizer.from_bytes(rank_file(self._encoding), greedy))
 
@@ -155,7 +156,9 @@ def _from_file(path: Path, options: TiktokenOptions) -> Any:
     import tiktoken
 
     # Not `load_tiktoken_bpe`: it caches by path, so it would miss that a file has changed.
-    with library_errors(f"{path} is not a tiktoken file, with a base64 token and a rank a line"):
+    with library_errors(
+        f"{path} is not a tiktoken file, with a base64 token and a rank on each line"
+    ):
         lines = (line.split() for line in path.read_bytes().splitlines() if line.strip())
         ranks = {base64.b64decode(token, validate=True): int(rank) for token, rank in lines}
     if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:
@@ -168,7 +171,7 @@ def _from_file(path: Path, options: TiktokenOptions) -> Any:
         raise WorkbenchError(f'"{pattern}" is neither a regex nor one of: {", ".join(PUBLISHED)}.')
     if pattern is None:
         raise WorkbenchError(
-            f"{path} does not say how text is cut before merging, and a guess would give wrong "
+            f"{path} does not include its pre-tokenizer, and a guess would give wrong "
             f'ids. Set its option "pattern" to that regex, or to one of: {", ".join(PUBLISHED)}.'
         )
     return tiktoken.Encoding(

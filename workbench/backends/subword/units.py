@@ -1,4 +1,4 @@
-"""`bytes` and `chars`: the id of a token is its own number."""
+"""`bytes` and `chars`: a token's id is its byte value or its code point."""
 
 import sys
 from typing import Any

@@ -1,4 +1,4 @@
-"""The base of tokenizers that cut text into words and fit a vocabulary afterwards."""
+"""The base class of tokenizers that split text into words, and fit a vocabulary afterwards."""
 
 import hashlib
 import re
@@ -57,7 +57,8 @@ class Reserved:
 
 
 class WordTokenizer(Tokenizer):
-    """A subclass says where the words are; the options, vocabulary and byte spans are shared."""
+    """A subclass says where the words are. This class adds the options, vocabulary and byte
+    spans."""
 
     options_model: ClassVar[type[Options]] = WordOptions
     options: WordOptions
@@ -96,11 +97,15 @@ class WordTokenizer(Tokenizer):
         return [text[start:end] for start, end in self.spans(text)]
 
     def letters(self) -> Mask | None:
-        """Where a word is just a run of certain characters, those. Arrow then cuts a batch."""
+        """If a word is simply a run of certain characters, a table of those. That is much
+        faster."""
         return None
 
     def words_of_batch(self, texts: pa.Array) -> WordBatch:
-        """The words as they stand in the texts. Empty ones are ignored."""
+        """Split the texts into words, before `as_piece` applies the options.
+
+        Empty words are ignored.
+        """
         if self.options.lower and self.lowers_first:
             texts = pa.array(map(str.lower, texts.to_pylist()), pa.large_string())
         if not self.reserved and (letters := self.letters()) is not None:
@@ -113,7 +118,7 @@ class WordTokenizer(Tokenizer):
         return WordBatch.of(rows.flatten(), rows.value_lengths().to_numpy())
 
     def as_piece(self, word: str) -> str:
-        """The word as the options leave it; empty when they drop it."""
+        """The word after the options are applied. Empty if they drop it."""
         if word in self.reserved:
             return word
         options = self.options
@@ -136,7 +141,8 @@ class WordTokenizer(Tokenizer):
 
     @cached_property
     def always_dropped(self) -> Mask | None:
-        """The characters that it loses, where that does not depend on what stands beside them."""
+        """A table of the characters that it always drops. None if that depends on their
+        neighbours."""
         kept = self.letters()
         if kept is None or self._reshapes or self.options.lower or self.reserved:
             return None
@@ -201,7 +207,8 @@ class WordTokenizer(Tokenizer):
         return frozenset(n for n in map(self.id_of, self.reserved) if n is not None)
 
     def id_of(self, piece: str) -> int | None:
-        is_reserved = piece in self.options.reserved_tokens  # and so may have been lower-cased
+        # A reserved token may have been lower-cased.
+        is_reserved = piece in self.options.reserved_tokens
         return self.fitted.id_of(self._before_cutting(piece) if is_reserved else piece)
 
     @property
@@ -258,7 +265,7 @@ class WordTokenizer(Tokenizer):
         return Ids(ids[cut.indices], cut.lengths)
 
     def split_batch(self, texts: "Sequence[str] | pa.Array") -> WordBatch:
-        """The bulk door as far as it goes without a vocabulary."""
+        """`encode_batch` up to the point where it needs a vocabulary."""
         with library_errors(f"{self.name} failed"):
             cut = self.words_of_batch(pa.array(texts, pa.large_string()))
         if self._reshapes:
@@ -296,7 +303,7 @@ class WordTokenizer(Tokenizer):
 
 
 def locate(words: Iterable[str], text: str) -> Iterator[Span]:
-    """The ranges of words that a library cut from `text`, dropping only other characters."""
+    """Find the ranges of words that a library took from `text` in order, without changing them."""
     end = 0
     for word in words:
         start = text.index(word, end)

@@ -1,4 +1,4 @@
-"""Texts cut into words that have no ids yet."""
+"""Batches of words that have no ids yet, and their counts."""
 
 import hashlib
 from collections.abc import Callable
@@ -46,7 +46,8 @@ def distinct(words: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
 
 
 def by_record(cuts: list[WordBatch]) -> WordBatch:
-    """Several fields as one, so that the order first seen does not depend on where batches end."""
+    """Interleave several fields record by record, so that word order does not depend on
+    batching."""
     if len(cuts) == 1:
         return cuts[0]
     firsts = bounds_of(np.array([len(cut.pieces) for cut in cuts]))
@@ -58,13 +59,13 @@ def by_record(cuts: list[WordBatch]) -> WordBatch:
 
 
 def hashes(texts: list[str]) -> Ints:
-    """A key for each text. Among a million texts, two share one with a chance of 1 in 9,000."""
+    """A hash of each text. The chance of any collision among a million texts is 1 in 9,000."""
     digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
     return np.frombuffer(digests, np.int64) & ((1 << KEY_BITS) - 1)
 
 
 class WordCounts:
-    """How often each piece occurs, and where first. It is summed in Arrow, now and then."""
+    """How often each word occurs, and where it first does. Batches are summed lazily, in Arrow."""
 
     def __init__(self) -> None:
         self._tables, self._tokens = [_COUNTS.empty_table()], 0
@@ -86,13 +87,13 @@ class WordCounts:
     @property
     def table(self) -> pa.Table:
         if len(self._tables) > 1:
-            # In two steps, so that the pieces are let go before the sums take room.
+            # Two assignments, so that the parts are freed before the sums are allocated.
             self._tables = [pa.concat_tables(self._tables).combine_chunks()]
             self._tables = [_in_parts(_summed, self._tables[0])]
         return self._tables[0]
 
     def ranked(self, min_count: int, *, ties_as_seen: bool = False) -> pa.Array:
-        """By count; ties in the order of their code points, or as first seen."""
+        """The words by falling count. Ties are in code point order, or in the order first seen."""
         table = self.table.filter(self.table["count"].to_numpy() >= min_count)
         if ties_as_seen:
             table = table.sort_by("first")
@@ -102,7 +103,7 @@ class WordCounts:
         return words.take(pc.sort_indices(table["count"].combine_chunks(), [("", "descending")]))
 
     def coverage_curve(self, points: int = 60) -> list[tuple[int, float]]:
-        """For some numbers of words, the share of all tokens that the most frequent ones cover."""
+        """Points (n, share): the share of all tokens that the n most frequent words cover."""
         running = np.cumsum(np.sort(self.table["count"].to_numpy())[::-1])
         if not len(running):
             return []
@@ -111,14 +112,14 @@ class WordCounts:
 
 
 def _summed(table: pa.Table) -> pa.Table:
-    # Arrow groups by large strings several times more slowly.
+    # Arrow's group_by is several times slower on large_string.
     table = table.set_column(0, "word", table["word"].cast(pa.string()))
     sums = table.group_by("word", use_threads=False).aggregate([("count", "sum"), ("first", "min")])
     return sums.rename_columns({"count_sum": "count", "first_min": "first"}).cast(_COUNTS)
 
 
 def _in_parts(work: Callable[[pa.Table], pa.Table], table: pa.Table) -> pa.Table:
-    """Parted by the words' first byte, in order. A part fits a core's cache, and has a thread."""
+    """Run `work` in threads on parts that fit a core's cache. Words are divided by first byte."""
     if len(table) <= _ROWS_A_PART:
         return work(table)
     table = table.combine_chunks()

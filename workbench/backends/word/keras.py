@@ -56,11 +56,13 @@ class Keras(WordTokenizer):
         return bool(self.options.filters) or self.options.drop_punctuation
 
     def build_vocabulary(self, counts: WordCounts) -> Vocabulary:
-        """As Keras numbers: from 1, the unknown token first, ties in the order first seen."""
+        """Number words as Keras does: from 1, the unknown token first, ties in the order
+        first seen."""
         options, words = self.options, self.ranked(counts, ties_as_seen=True)
         first_id, unknown_id = 1, None
         if options.oov_token is not None:
-            # One that is also in the data takes that word's id, and leaves id 1 unused.
+            # If the data has the OOV token as a word, Keras gives it that word's id, and id 1 is
+            # unused.
             if (position := pc.index(words, options.oov_token).as_py()) >= 0:
                 first_id, unknown_id = 2, position + 2
             else:

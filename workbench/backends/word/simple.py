@@ -1,4 +1,4 @@
-"""Word tokenizers that one regular expression describes."""
+"""Word tokenizers that need no library: by a regex, by whitespace or by Unicode script."""
 
 import re
 from collections.abc import Iterable
@@ -80,7 +80,7 @@ class Script(WordTokenizer):
         script, blank = _script_of_each_code_point()[code_points(text)], is_whitespace(text)
         if self.keeps_whitespace:
             script, blank = np.where(blank, -script, script), np.zeros_like(blank)
-        # Whitespace is of the Common script, so it parts two words but not "1 ." or "! ?".
+        # Whitespace has the Common script, so it separates two words, but not "1 ." or "! ?".
         run = np.cumsum(np.diff(script, prepend=0) != 0)[~blank]
         positions = np.flatnonzero(~blank)
         starts = positions[np.diff(run, prepend=-1) != 0]

@@ -28,7 +28,7 @@ _WORTH_CACHING = 5000  # characters in one text
 _LONG_RUN = re.compile(rf"(?<![^\w\s])(?:[^\w\s]|_){{{MAX_PUNCTUATION_RUN + 1}}}")
 _SHORT = 2  # characters
 _WINDOW = 32
-_DOTS = r"\.\.+$"  # of any length, but it also matches the end of what it matches
+_DOTS = r"\.\.+$"  # it matches any length, but also matches every tail of a match
 
 
 class Spacy(WordTokenizer):
@@ -58,7 +58,8 @@ class Spacy(WordTokenizer):
                 self._tokenizer.suffix_search = Suffixes(
                     self._tokenizer.suffix_search.__self__
                 ).search
-        self.nlp.vocab.lex_attr_getters = {}  # half the time, and no token depends on them
+        # These take half the time, and no token depends on them.
+        self.nlp.vocab.lex_attr_getters = {}
         self._own_strings, self._cached = len(self.nlp.vocab.strings), set[str]()
 
     def _doc(self, text: str) -> Any:
@@ -70,7 +71,7 @@ class Spacy(WordTokenizer):
         return self._tokenizer(text)
 
     def _bound_memory(self) -> None:
-        """Its store of strings grows without end. A memory zone would switch off its cache."""
+        """Reload spaCy when its string store gets large. `memory_zone` would disable its cache."""
         if max(len(self.nlp.vocab.strings) - self._own_strings, len(self._cached)) > _MOST_STRINGS:
             self._start_afresh()
             gc.collect()
@@ -102,7 +103,8 @@ class Spacy(WordTokenizer):
         return cut._replace(pieces=pa.array(words, pa.large_string()))
 
     def _fill_cache(self, texts: pa.Array) -> None:
-        """After a text's first special case, even a line end, spaCy caches none of its words."""
+        """Tokenize repeated words alone first. spaCy stops caching at a text's first special
+        case."""
         runs, is_blank, _ = Characters(texts).runs(IS_WHITESPACE)
         words, counts = runs.filter(~is_blank).value_counts().flatten()
         is_short = pc.binary_length(words).to_numpy() < _LONGEST_CACHED
@@ -176,7 +178,7 @@ class Suffixes:
 
 
 def _widths(rules: re.Pattern[str]) -> dict[str, int] | None:
-    """The most characters that each rule matches; None unless all end where the word does."""
+    """The longest match of each rule. None unless every rule is anchored at the word's end."""
     widths = {}
     for rule in re.split(r"(?<=[^\\]\$)\|", rules.pattern):
         try:

@@ -1,4 +1,4 @@
-"""TensorFlow Datasets' own word tokenizer and subword encoder, with no need of TensorFlow."""
+"""`tfds`: the word tokenizer of TensorFlow Datasets, with no need of TensorFlow."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -16,7 +16,7 @@ from workbench.tokens.spans import Mask, Span
 
 @cache
 def _alphanumerics() -> Mask:
-    """By TFDS's own regex for the rest."""
+    """A table of the characters that TFDS's own regex counts as alphanumeric."""
     everything = np.arange(CODE_POINTS, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
     table = np.ones(CODE_POINTS, bool)
     for others in text_module("text_encoder").ALPHANUM_REGEX.finditer(everything):
@@ -53,6 +53,7 @@ class Tfds(WordTokenizer):
         return self.options.alphanum_only or self.options.drop_punctuation
 
     def build_vocabulary(self, counts: WordCounts) -> Vocabulary:
-        """As TokenTextEncoder numbers: 0 pads, and the id after the last word is unknown."""
+        """Number words as TokenTextEncoder does: 0 is padding, and unknown follows the last
+        word."""
         words = self.ranked(counts)[: self._room_for_words()]
         return Vocabulary.of(words, first_id=1, unknown_id=len(words) + 1)

@@ -1,4 +1,4 @@
-"""Ids out and back in: one file a format."""
+"""The export formats. Each is one module, which writes rows and reads them back."""
 
 import importlib
 

@@ -1,4 +1,4 @@
-"""What every export format offers: writing batches of rows, and reading them back."""
+"""The base class of export formats."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from workbench.errors import WorkbenchError
 
 RECORD, INPUT_IDS, LABELS, TEXT_START = "record", "input_ids", "labels", "text_start"
 NUMBERS = pa.list_(pa.int32())
-SHARD_BYTES = 512 << 20  # of rows in memory, after which a format of many files starts the next
+SHARD_BYTES = 512 << 20  # of rows in memory, after which a sharded format starts a new file
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Format(ABC):
     holds_more_than_ids: ClassVar[bool] = True
     narrows_ids: ClassVar[bool] = False  # to uint16, where the vocabulary allows
     can_append: ClassVar[bool] = False
-    implied: ClassVar[dict[str, Any]] = {}  # export options that it can't do without
+    implied: ClassVar[dict[str, Any]] = {}  # export options that this format always sets
 
     def __init__(self, folder: Path, split: str, layout: Layout, options: ExportOptions) -> None:
         self.folder, self.split, self.layout, self.options = folder, split, layout, options
@@ -50,11 +50,11 @@ class Format(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Finish what was written, or let go of what was opened for reading."""
+        """Finish writing, or release what was opened for reading."""
 
     @classmethod  # noqa: B027 (most formats have nothing more to write)
     def finish(cls, splits: "list[Any]", tokenizer_folder: Path, about: dict[str, str]) -> None:
-        """After all splits are closed. `about` has the config, by its file name."""
+        """Called once all splits are closed. `about` has the config's text, by its file name."""
 
     @abstractmethod
     def batches(self) -> Iterator[pa.RecordBatch]: ...
@@ -66,7 +66,7 @@ class Format(ABC):
         )
 
     def matching(self, lengths: range, equal: Row) -> Iterator[pa.RecordBatch]:
-        """The rows of such a length whose columns have those values."""
+        """The rows whose length is in `lengths`, and whose columns have the values in `equal`."""
         for batch in self.batches():
             length = batch[INPUT_IDS].value_lengths().to_numpy()
             wanted = (length >= lengths.start) & (length < lengths.stop)
@@ -84,7 +84,7 @@ class Format(ABC):
 
     @abstractmethod
     def loading_code(self) -> str:
-        """Python that sets `ids` to the first row's, from the folder `bundle`, without us."""
+        """Python for the README. It reads the first row of the folder `bundle` into `ids`."""
 
     def files(self, pattern: str) -> list[Path]:
         return sorted(self.folder.glob(pattern))

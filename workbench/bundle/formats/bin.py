@@ -1,7 +1,7 @@
 """Megatron's indexed dataset. The .bin alone is the flat stream that nanoGPT reads."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -23,21 +23,16 @@ _ROWS_AT_A_TIME = 1 << 18
 class Bin(Format):
     holds_more_than_ids = False
     narrows_ids = True
+    _files: Sequence[tuple[BinaryIO, BinaryIO]] = ()  # the .bin and .idx of each column
 
     def _path(self, column: str, extension: str) -> Path:
         name = self.split if column == INPUT_IDS else f"{self.split}-{column}"
         return self.folder / f"{name}.{extension}"
 
-    @cached_property
-    def _open(self) -> dict[str, tuple[BinaryIO, BinaryIO]]:
-        files: dict[str, tuple[BinaryIO, BinaryIO]] = {}
-        for column in self.layout.id_columns:
-            files[column] = (
-                self._path(column, "bin").open("wb"),
-                self._path(column, "idx").open("w+b"),
-            )
-            files[column][1].write(bytes(_HEADER.size))
-        return files
+    def _open(self, column: str) -> tuple[BinaryIO, BinaryIO]:
+        index = self._path(column, "idx").open("w+b")
+        index.write(bytes(_HEADER.size))
+        return self._path(column, "bin").open("wb"), index
 
     @classmethod
     def serialize(cls, layout: Layout, rows: pa.RecordBatch) -> list[tuple[Any, Any]]:
@@ -45,17 +40,19 @@ class Bin(Format):
         return [(ids.astype(layout.id_type), lengths.astype("<i4")) for ids, lengths in columns]
 
     def write(self, serialized: list[tuple[Any, Any]]) -> None:
-        for (stream, index), (ids, lengths) in zip(self._open.values(), serialized, strict=True):
+        self._files = self._files or list(map(self._open, self.layout.id_columns))
+        for (stream, index), (ids, lengths) in zip(self._files, serialized, strict=True):
             stream.write(ids.data)
             index.write(lengths.data)
 
     def close(self) -> None:
-        for stream, index in vars(self).pop("_open", {}).values():
+        files, self._files = self._files, ()
+        for stream, index in files:
             with stream, index:
                 self._complete(index)
 
     def _complete(self, index: BinaryIO) -> None:
-        """After the lengths come the byte pointers and the documents. No table is held whole."""
+        """Append the byte pointers and document indices to the lengths, a block at a time."""
         count, pointer = (index.tell() - _HEADER.size) // 4, 0
         for start in range(0, count, _ROWS_AT_A_TIME):
             index.seek(_HEADER.size + 4 * start)

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from workbench.bundle.formats.base import SHARD_BYTES, Format, rows_of
 from workbench.data.fields import Row
 
-_GROUP_BYTES = 1 << 20  # a random row costs the reading of its group
+_GROUP_BYTES = 1 << 20  # reading one row means reading its whole group
 
 
 class Parquet(Format):

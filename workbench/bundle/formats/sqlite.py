@@ -51,8 +51,9 @@ class Sqlite(Format):
     @cached_property
     def _in_blocks(self) -> list[str]:
         """The columns that compression moves out of the split's table."""
-        schema = self.layout.schema
-        return [RECORD, *(f.name for f in schema if f.type == NUMBERS)] * self.options.compress
+        if not self.options.compress:
+            return []
+        return [RECORD, *(f.name for f in self.layout.schema if f.type == NUMBERS)]
 
     @cached_property
     def _in_table(self) -> dict[str, pa.DataType]:
@@ -108,7 +109,7 @@ class Sqlite(Format):
         return [content[start:end] for start, end in pairwise(bounds)]
 
     def close(self) -> None:
-        vars(self).pop("_connections", None)
+        self._connections.clear()
 
     @classmethod
     def finish(cls, splits: list[Any], tokenizer_folder: Path, about: dict[str, str]) -> None:
@@ -142,7 +143,7 @@ class Sqlite(Format):
             self._connections[key] = sqlite3.connect(
                 f"{address}?immutable=1",
                 uri=True,
-                check_same_thread=False,  # tf.data goes on with a query in any of its threads
+                check_same_thread=False,  # tf.data may continue a query in any of its threads
             )
         return self._connections[key]
 
@@ -233,7 +234,7 @@ store = sqlite3.connect(f"{{bundle}}/{FILE_NAME}")
 
 
 def _insert(store: sqlite3.Connection, into: str, columns: list[Sequence[Any]]) -> None:
-    """Many rows a statement: `executemany` waits for the GIL again after every row."""
+    """Insert many rows per statement, since `executemany` waits for the GIL after every row."""
     width = len(columns)
     cells = list(chain.from_iterable(zip(*columns, strict=True)))
     step, row = max(1, _VALUES_A_STATEMENT // width) * width, f"({', '.join('?' * width)})"

@@ -1,8 +1,9 @@
-"""The compressed form of the SQLite store. A short row is too small to compress alone.
+"""The compressed form of the SQLite store. Rows are too short to compress alone, so they share
+blocks.
 
-A block is zstd over: the record numbers as int64 steps, each list column's lengths as int32, and
-then each list column's values. Every array is stored a byte plane at a time, lowest bytes first,
-which lets zstd see that the high bytes hardly vary.
+A block has the differences between record numbers as int64, each list column's lengths as int32,
+and then each list column's values, all under zstd. Each array is stored as byte planes, lowest
+bytes first, since the high bytes hardly vary and then compress well.
 """
 
 from collections.abc import Iterator

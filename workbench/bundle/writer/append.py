@@ -1,6 +1,6 @@
-"""Adding records to a store: only with the same tokenizer and options, and never renumbering.
+"""Appending records to a SQLite store. The tokenizer and options must match, and no id changes.
 
-The store is appended to in a copy, which replaces it whole, so it is never seen half changed.
+The records go into a copy that then replaces the store, so readers never see it half changed.
 """
 
 import shutil
@@ -27,7 +27,7 @@ from workbench.paths import CONFIG_FILE, README_FILE, TOKENIZER_FOLDER
 
 
 def config_for(config: Config, earlier: Manifest) -> Config:
-    """The format and the fields are the store's, unless others are asked for."""
+    """The config for an append. The store's format and fields apply, unless others are given."""
     stored = {"format": earlier.format, "compress": earlier.options.compress}
     data, fields = config.data, list(earlier.preparations)
     dataset = Dataset(data)
@@ -37,7 +37,9 @@ def config_for(config: Config, earlier: Manifest) -> Config:
     if data.keep is None:
         data = data.replace(keep=earlier.inputs[0].options.keep or ())
         if lacking := [name for name in data.keep or () if not dataset.has_anywhere(name)]:
-            raise WorkbenchError(f'The store carries "{lacking[0]}", which {data.source} lacks.')
+            raise WorkbenchError(
+                f'The store has the column "{lacking[0]}", which {data.source} lacks.'
+            )
     if earlier.options.split_by == SPLIT:
         stored["split_by"] = SPLIT
     export = config.export.replace(**stored | config.export.non_defaults())
@@ -109,7 +111,8 @@ def check(plan: Plan, inputs: Inputs, earlier: Manifest, store: Path) -> None:
 
 
 def _is_train(name: str, earlier: Manifest) -> bool:
-    """A store that began with test.jsonl alone has the files of that name as its train."""
+    """A store that was made from test.jsonl alone has it as train, so more such files belong
+    there."""
     first = Path(earlier.inputs[0].options.source).name
     return name in split_words(first) and list(earlier.splits) == [TRAIN]
 
@@ -149,7 +152,7 @@ def refuse_to_lose(labels: Iterable[str], plan: Plan) -> None:
 
 
 def copy_store(earlier: Manifest, store: Path, draft: Path) -> None:
-    """With a README that the user has edited, which is theirs from then on."""
+    """Copy the database into the draft, and the README too if the user has edited it."""
     for name in earlier.files:
         if name.endswith(".sqlite"):
             shutil.copyfile(store / name, draft / name)

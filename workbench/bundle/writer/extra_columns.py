@@ -1,4 +1,4 @@
-"""The fields that are carried beside the ids, each in one type."""
+"""The fields that are exported beside the ids, such as labels. Each column gets one type."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -18,17 +18,16 @@ from workbench.data import Dataset
 from workbench.data.blocks import MAX_RECORD_BYTES, Block, reading_errors
 from workbench.data.shards import Selection, Shard
 from workbench.data.sources.base import Source
-from workbench.data.sources.files import Files
 from workbench.errors import Message, Option, WorkbenchError
 
-_SMALL_SOURCE = 4 << 20  # bytes: reading all of it takes no time that anyone notices
+_SMALL_SOURCE = 4 << 20  # bytes that are always read to the end, since that is quick
 _BETWEEN_TEXTS = b"\xff"  # no UTF-8 text has it
 
 
 class Inputs:
-    """The source's files, hashed in the background while they are encoded.
+    """The source's files, which are hashed in the background while they are encoded.
 
-    A limit is there to spare the reading of a large source, so that is not hashed either.
+    With a limit, a large source is not hashed, since that would read all of it.
     """
 
     def __init__(self, plan: Plan, target: Path, is_reviewed: bool) -> None:
@@ -62,7 +61,8 @@ class Inputs:
         hashes = self._hashes.result()
         if changed := [name for name, stat in self._stat().items() if stat != self._stats[name]]:
             raise WorkbenchError(
-                f"{changed[0]} changed during the export. Run it again when it is at rest."
+                f"{changed[0]} changed during the export. Try again when the file is no longer "
+                "being written."
             )
         return hashes
 
@@ -84,8 +84,8 @@ def file_prefixes_of(dataset: Dataset) -> list[FilePrefix]:
     found = []
     for name, blocks in dataset.source.each_file():
         if texts := next(_texts_by_block(dataset, blocks), None):
-            # A log's last line may have been half written, so that text may go on. A lone one
-            # must be whole, or "a" would begin "ab".
+            # No separator follows the last text, since a log's last line may have been half
+            # written. A lone text gets one, or "a" would count as a prefix of "ab".
             content = _BETWEEN_TEXTS.join(texts) + (_BETWEEN_TEXTS if len(texts) == 1 else b"")
             digest = hashlib.sha256(content).hexdigest()
             found.append(
@@ -130,10 +130,10 @@ def repeated_input(dataset: Dataset, hashes: dict[str, str], earlier: Manifest) 
 
 
 def _rewritten(dataset: Dataset, runs: list[Input]) -> str | None:
-    """A file in the place of one from version 1, of a kind that does not grow at its end."""
-    source = dataset.source
+    """The name of a file that has replaced an input of version 1, and can't be compared by
+    bytes."""
     here = [r for r in runs if r.version == 1 and r.options.source == dataset.options.source]
-    for file in source.data_files() if isinstance(source, Files) else ():
+    for file in dataset.source.data_files():
         is_streamed = file.format and file.format.is_streamed
         grows_at_its_end = is_streamed and not file.is_packed and file.extension != ".json"
         if not grows_at_its_end and any(file.name in run.files for run in here):
@@ -142,7 +142,8 @@ def _rewritten(dataset: Dataset, runs: list[Input]) -> str | None:
 
 
 def _texts_by_block(dataset: Dataset, blocks: Iterator[Block]) -> Iterator[list[bytes]]:
-    """Each record's texts before preparation and filters. A fault is for the export to name."""
+    """Each record's texts before preparation and filters. Errors are left for the export to
+    report."""
     chosen = dataset.selection
     plain = Selection(
         dict.fromkeys(chosen.preparations, Preparation()), (), chosen.join, chosen.chat
@@ -157,10 +158,12 @@ def _texts_by_block(dataset: Dataset, blocks: Iterator[Block]) -> Iterator[list[
 
 
 def _match_by_prefix(dataset: Dataset, stored: list[FilePrefix]) -> tuple[str, str] | None:
+    if not stored:
+        return None
     by_first_size: dict[int, list[FilePrefix]] = defaultdict(list)
     for beginning in stored:
         by_first_size[beginning.first_size].append(beginning)
-    for name, blocks in dataset.source.each_file() if stored else ():
+    for name, blocks in dataset.source.each_file():
         content, candidates = b"", None
         for texts in _texts_by_block(dataset, blocks):
             candidates = candidates or by_first_size[len(texts[0])]
@@ -176,7 +179,7 @@ def _match_by_prefix(dataset: Dataset, stored: list[FilePrefix]) -> tuple[str, s
 
 
 def _stored_prefixes(run: Input) -> list[FilePrefix]:
-    """Version 1 kept none. They can be made where its input still lies unchanged."""
+    """Version 1 stored no prefixes. They can be computed if its input is still there, unchanged."""
     if run.version > 1 or not run.files:
         return run.file_prefixes
     with suppress(WorkbenchError, OSError):
@@ -188,9 +191,10 @@ def _stored_prefixes(run: Input) -> list[FilePrefix]:
 
 
 def _match_by_hash(dataset: Dataset, stored: dict[str, str]) -> tuple[str, str] | None:
-    """Of version 1 there is only each file's hash, so that is looked for at every line end."""
-    source = dataset.source
-    for file in source.data_files() if stored and isinstance(source, Files) else ():
+    """Version 1 stored only each file's hash. Look for it at every line end of the new files."""
+    if not stored:
+        return None
+    for file in dataset.source.data_files():
         if not (file.format and file.format.is_streamed):
             continue
         digest = hashlib.sha256()

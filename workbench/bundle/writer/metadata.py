@@ -25,7 +25,7 @@ from workbench.config.split_names import TRAIN, is_train
 from workbench.errors import WorkbenchError
 from workbench.paths import CONFIG_FILE, README_FILE, TOKENIZER_FOLDER, relative_if_inside
 
-# Encoded again by `verify`: they show a library that has drifted.
+# `verify` encodes these again, to notice when a library update changes the ids.
 PROBES = (
     "The quick owl didn't pay $3.50 (or 12,345.67 €)... at 9:05 p.m.",
     "  two  spaces,\ta tab,\r\na line end\u00a0and a no-break space ",
@@ -45,7 +45,7 @@ def write_metadata(draft: Draft, run: Input, review: dict[str, Any] | None) -> N
     parts = {"data": runs[0].options, "tokenizers": [entry], "export": options}
     config = Config.parse({"version": runs[0].version, **parts}, "The bundle's config")
     (folder / CONFIG_FILE).write_bytes(config.to_toml().encode())
-    # A data file must not depend on where its source happened to lie.
+    # The data files must not depend on the source's path.
     portable = config.replace(data=config.data.replace(source=Path(config.data.source).name))
     plan.format.finish(
         list(draft.writers.values()), folder / TOKENIZER_FOLDER, {CONFIG_FILE: portable.to_toml()}
@@ -152,7 +152,7 @@ def _tokenizer_facts(plan: Plan, earlier: Manifest | None) -> TokenizerFacts:
 
 
 def _probes(plan: Plan) -> list[Probe]:
-    """None is from the data: a manifest is passed around more freely than the data is."""
+    """These are never taken from the data, since a manifest is shared more widely than the data."""
     encode = plan.tokenizer.encode
     return [
         Probe(text=text, ids=(tokens := encode(text).columns())["id"], ends=tokens["end"])

@@ -97,7 +97,7 @@ class Plan:
 
     @property
     def other_fields(self) -> tuple[str, ...]:
-        """Those to read beside the text."""
+        """The fields to read beside the text."""
         return (*self.extra_columns, *self.splitting.fields, *spellings("label", "labels"))
 
     @property
@@ -106,7 +106,7 @@ class Plan:
 
     @property
     def finds_labels(self) -> bool:
-        """Whether a field of labels is carried wherever in the data it first appears."""
+        """Whether a label field is exported even if it first appears late in the data."""
         return self.config.data.keep is None and self.can_keep
 
     @property
@@ -114,8 +114,8 @@ class Plan:
         return self.options.text and self.options.overflow == "split"
 
     def edge_tokens(self, field: int) -> SpecialIds:
-        """The tokens that a record keeps at its ends when it is cut, if it has them there."""
-        if self.chat:  # an end of turn after an answer that was cut would teach it to stop early
+        """The opening and closing tokens that a record keeps when it is cut, if it has them."""
+        if self.chat:  # an end of turn after a cut answer would teach the model to stop early
             return SpecialIds((), ())
         return edge_tokens(self.tokenizer, self.field_affixes[field])
 
@@ -126,15 +126,15 @@ class Plan:
         return None if named.unbundled() is named else Path(named.spec)
 
     def _kept_fields(self) -> dict[str, str]:
-        """The other fields to carry, each with the name of its column."""
+        """The other fields to export, each with the name of its column."""
         fields = self.dataset.kept_fields
         if fields and (holder := self._holds_ids_only):
             if self.config.data.keep:
                 raise UsageError(
-                    f"{holder} can't carry other fields. Leave out ", Option("keep"), "."
+                    f"{holder} can't hold other fields. Leave out ", Option("keep"), "."
                 )
             self.notices.append(
-                f"{holder} can't carry other fields: {', '.join(fields)} is left out."
+                f"{holder} can't hold other fields: {', '.join(fields)} is left out."
             )
             return {}
         return self._columns_for(fields)
@@ -165,7 +165,7 @@ class Plan:
     def _check_options(self) -> None:
         options = self.options
         if (holder := self._holds_ids_only) and (options.offsets or options.text or options.pieces):
-            raise UsageError(f"{holder} can't carry offsets, text or pieces, only ids.")
+            raise UsageError(f"{holder} can't hold offsets, text or pieces, only ids.")
         if len(self.fields) > 1 and options.overflow in ("split", "pack"):
             raise UsageError(
                 f"With {options.overflow}, the columns of several text fields would no longer line "
@@ -177,7 +177,7 @@ class Plan:
             )
         if options.format == "docbin":
             if "spacy" not in self.tokenizer.libraries or len(self.fields) > 1:
-                raise UsageError("A DocBin holds one text field, cut by a spacy: tokenizer.")
+                raise UsageError("A DocBin holds one text field, from a spacy: tokenizer.")
             if options.max_length or self.config.export.add not in (None, "none", "template"):
                 raise UsageError("A DocBin holds whole texts: no max_length and no special tokens.")
         if self.config.data.chat and options.format in ("bin", "docbin"):

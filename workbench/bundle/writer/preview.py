@@ -41,8 +41,8 @@ class OverflowCost(NamedTuple):
 
 @dataclass
 class ExportPreview:
-    records: int  # that were tried
-    scale: float | None  # how many times as much the whole source is
+    records: int  # in the preview
+    scale: float | None  # the size of all the data / the size of those records
     tokens: int
     stored_bytes: int
     seconds: float
@@ -50,7 +50,7 @@ class ExportPreview:
     added_tokens: tuple[list[str], list[str]]
     first_row: Row | None
     first_pieces: dict[str, list[str]]  # by column of ids
-    has_true_ids: bool  # not where a vocabulary is still to be fitted
+    has_true_ids: bool  # False while a vocabulary is still to be fitted
     overflows: dict[str, OverflowCost]  # for each overflow option that could be used
     notices: list[str]
     chat_warnings: list[str]

@@ -13,8 +13,8 @@ from workbench.bundle.writer.serving import serving_code
 from workbench.render.escaping import code
 
 _WITH_CHAT = (
-    "`encode(messages)` gives a conversation's ids. In the bundle, a special token that a message "
-    "spells stays text; `transformers` reads it as the token."
+    "`encode(messages)` gives a conversation's ids. In the bundle, the text of a special token "
+    "in a message stays text; `transformers` reads it as the token."
 )
 _APPENDED = " That gives the first source's records: add each further one with `--append`."
 _COUNT_NAMES = {
@@ -29,7 +29,7 @@ _COUNT_NAMES = {
         "tool calls with arguments in quotes (the option parse_arguments fixes that)"
     ),
     "answers_cut_short": "last answers cut short",
-    "answers_cut_off": "last answers cut off whole",
+    "answers_cut_off": "last answers cut off entirely",
     "rows_without_loss": "rows in which no token carries loss",
     "dropped_records": "records dropped for their length",
     "truncated_records": "records truncated",
@@ -49,7 +49,7 @@ def describe_counts(counts: dict[str, int]) -> list[str]:
 
 
 def summary(run: Input) -> str:
-    """How much of the source an export took, and all that it did not take as it was."""
+    """How many records an export took, and what it skipped, cut or lost."""
     whole = f"{run.source_records:,}" if run.source_records else f"the first {run.records_read:,}"
     return "; ".join([f"{run.records:,} of {whole} records", *describe_counts(run.counts)])
 
@@ -75,7 +75,9 @@ def readme(manifest: Manifest, plan: Plan, folder: Path) -> str:
     added = " ".join(
         code(facts.markers[n]) if n >= 0 else "…" for n in (*facts.before, -1, *facts.after)
     )
-    plain_text = f"`encode(text)` gives the ids of {code(plan.fields[0])}, before any cut."
+    plain_text = (
+        f"`encode(text)` gives the ids of {code(plan.fields[0])}, before max_length is applied."
+    )
     return f"""{dataset_card(manifest)}# Tokens by {code(facts.name)}
 
 {sources}- Format: {manifest.format}. Ids are {manifest.id_type}, below {facts.vocab_size:,}.
@@ -113,7 +115,8 @@ def dataset_card(manifest: Manifest) -> str:
     data = [digest for name, digest in manifest.files.items() if name.endswith(manifest.format)]
     config = {
         "config_name": "default",
-        # `datasets` caches by the folder's name and this card. It would serve an older bundle.
+        # `datasets` caches by the folder's name and this card, so without a hash it would serve an
+        # older bundle.
         "description": hashlib.sha256("".join(data).encode()).hexdigest(),
         "data_files": [{"split": split, "path": split + pattern} for split in manifest.splits],
     }

@@ -1,4 +1,5 @@
-"""The rules that have been corrected since format version 1, and what each of them changes."""
+"""Bundles and configs of format version 1: the rules that they were made with, and what has
+changed."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -25,7 +26,7 @@ from workbench.errors import Message, WorkbenchError
 from workbench.pipeline.special_tokens import SpecialIds, edge_tokens
 from workbench.tokens import Ints
 
-SPECIAL_PIECES = "Text that spells a special token is now encoded as ordinary pieces"
+SPECIAL_PIECES = "The text of a special token is now encoded as ordinary pieces"
 _CLEAR, _VAGUE = "train|test|validation|valid|val|dev", "training|testing|eval|heldout|holdout"
 _AS_WORDS = [re.compile(f"(?<![a-z])({words})(?:set|data)?(?![a-z])") for words in (_CLEAR, _VAGUE)]
 _WHOLE_NAME = re.compile(rf"split=(.+)|({_CLEAR}|{_VAGUE})(?:[\d_-]|of)*(?:\..*)?")
@@ -34,7 +35,7 @@ _PLACE_OF_A_ROW = re.compile(r"Skipped record \d+|.*?, (line|row|item|example) \
 
 
 class PlanOfVersion1(Plan):
-    """To check the rows of an old bundle by the rules that they were made with."""
+    """A plan with the rules of version 1, for verifying its bundles."""
 
     cuts_text = False
 
@@ -59,7 +60,7 @@ class _SplitterOfVersion1(Splitter):
         return draws(records, self.splitting.seed)
 
     def _refuse_mixing(self, own: object) -> None:
-        """It mixed them."""
+        """Version 1 allowed this."""
 
 
 def notices_for_an_old_config(plan: Plan) -> list[str]:
@@ -70,7 +71,7 @@ def notices_for_an_old_config(plan: Plan) -> list[str]:
 
 
 def _of_reading(dataset: Dataset) -> Iterator[str]:
-    files = list(dataset.source.data_files()) if isinstance(dataset.source, Files) else []
+    files = dataset.source.data_files()
     if new := [file for file in files if file.inner or file.compression in ("xz", "lz4", "brotli")]:
         yield f"Files such as {new[0].name} are now read."
     if any(file.format and file.format.reader == "csv" for file in files):
@@ -82,7 +83,7 @@ def _of_reading(dataset: Dataset) -> Iterator[str]:
 
 
 def changed_rules(plan: Plan) -> Iterator[str]:
-    """A sentence on each rule that bears on this config and data."""
+    """A sentence for each changed rule that affects this config and data."""
     options, tokenizer, data = plan.options, plan.tokenizer, plan.config.data
     if options.splits:
         yield (
@@ -137,9 +138,8 @@ def _had_false_ends(plan: Plan) -> bool:
 
 
 def changed_readers(dataset: Dataset) -> Iterator[str]:
-    """What may explain a difference, since the old way of reading is not kept."""
-    source = dataset.source
-    files = list(source.data_files()) if isinstance(source, Files) else []
+    """Changes to the readers that may explain a difference. The old readers are not kept."""
+    files = dataset.source.data_files()
     readers = {file.format.reader for file in files if file.format}
     if readers & {"csv", "xlsx"}:
         yield "A table's separator and title rows are no longer guessed where that may lose text."
@@ -172,7 +172,7 @@ def splits_in_version_1(names: list[str], chosen: str | None) -> dict[str, str]:
 
 
 def _splits_in(name: str) -> set[str]:
-    """The innermost whole name counted, and else the innermost word."""
+    """The innermost part that was just a split's name counted, or else the innermost such word."""
     parts = name.lower().split("/")
     whole = list(filter(None, map(_WHOLE_NAME.fullmatch, parts)))
     named = [part[1] for part in whole if part[1]] or [part[2] for part in whole]
@@ -182,7 +182,7 @@ def _splits_in(name: str) -> set[str]:
 
 
 def without_quoted_data(run: Input) -> Input:
-    """Version 1 quoted the rows that it skipped, in that list and among the notices."""
+    """Remove the quotes of skipped rows that version 1 stored, and keep their places."""
     if run.version > 1:
         return run
     places = (_PLACE_OF_A_ROW.match(sentence) for sentence in run.skipped_rows)

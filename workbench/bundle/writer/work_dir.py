@@ -13,7 +13,7 @@ from workbench.bundle.manifest import Manifest
 from workbench.errors import Option, WorkbenchError
 from workbench.paths import MANIFEST_FILE, TOKENIZER_FOLDER, write_atomically
 
-_WORTH_KEEPING = 4  # staged shards; after a refusal with fewer, nothing is left behind
+_WORTH_KEEPING = 4  # staged shards; after an error with fewer, the folder is removed
 
 
 class WorkDir:
@@ -38,7 +38,7 @@ class WorkDir:
                 shutil.rmtree(self.draft, ignore_errors=True)
 
     def begin(self, identity: dict[str, Any], restart: bool) -> list[str]:
-        """Take up earlier work, if it was for the same thing. Returns what to tell the user."""
+        """Resume earlier work if it has the same identity, or else start over. Returns notices."""
         note, notices = self.folder / "export.json", []
         identity = json.loads(json.dumps(identity))
         earlier = json.loads(note.read_bytes()) if note.is_file() else identity
@@ -58,7 +58,7 @@ class WorkDir:
         return notices
 
     def clear_data(self) -> None:
-        """So that the draft's rows can be written again. Its tokenizer stays."""
+        """Remove the draft's data files, so that they can be written again. Its tokenizer stays."""
         for path in self.draft.iterdir():
             if path.is_file():
                 path.unlink()
@@ -98,7 +98,11 @@ class WorkDir:
         return new.exists() and not (new.is_file() and filecmp.cmp(new, old, shallow=False))
 
     def _settle_a_replacement(self) -> None:
-        """Put the old bundle back if the new one never came; else keep only what was not ours."""
+        """Finish or undo a replacement.
+
+        If the new bundle is missing, restore the old one. Otherwise, move the user's own files
+        over.
+        """
         shutil.rmtree(self._deleted, ignore_errors=True)  # what a kill during its removal left
         if not self._replaced.exists():
             return
@@ -112,7 +116,7 @@ class WorkDir:
 
 
 def _others(bundle: Path) -> list[Path]:
-    """What people have put into a bundle's folder, as paths from there."""
+    """The files that the user has added to a bundle's folder, as relative paths."""
     if not (bundle / MANIFEST_FILE).is_file():
         return [path.relative_to(bundle) for path in bundle.iterdir()]
     own = {Path(name) for name in (*Manifest.load(bundle).files, MANIFEST_FILE)}

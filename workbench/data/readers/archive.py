@@ -1,4 +1,7 @@
-"""The files inside a zip or tar archive. None is ever written out under its own name."""
+"""Compressed files, and the files inside zip and tar archives.
+
+No file from an archive is written to disk under its own name, so its paths can do no harm.
+"""
 
 import lzma
 import posixpath
@@ -55,7 +58,8 @@ class Archive:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._entries: dict[str, zipfile.ZipInfo] = {}  # of two with one name, the later one
+        # If two entries have the same name, the later one.
+        self._entries: dict[str, zipfile.ZipInfo] = {}
         self._links: dict[str, str] = {}
         with library_errors(f"{path.name} can't be unpacked"):
             if path.suffix.lower() == ".zip":
@@ -72,7 +76,7 @@ class Archive:
         return list(self._entries | self._links)
 
     def is_file(self, name: str) -> bool:
-        """Not for a link to a folder, or to something outside the archive."""
+        """False for a link to a folder, or to something outside the archive."""
         return name in self._entries
 
     def size_of(self, name: str) -> int:

@@ -65,7 +65,7 @@ def arrow_rows(batch: pa.RecordBatch, columns: frozenset[str] | None) -> Iterato
 
 
 def _row_sizes(batch: pa.RecordBatch) -> Ints:
-    """A text that a dictionary holds once counts in each row that has it."""
+    """Each row's size in bytes. A dictionary-encoded text counts in every row that has it."""
     coded = list(filter(_is_coded, batch.columns))
     others = batch.nbytes - sum(column.nbytes for column in coded)
     sizes = np.full(len(batch), max(1, others // max(1, len(batch))))
@@ -79,7 +79,7 @@ def _is_coded(column: pa.Array) -> bool:
 
 
 def checked_batches(content: pa.Buffer, name: str) -> Iterator[None]:
-    """A step for each record batch of a file, to be taken before that batch is read."""
+    """Check the size of the next record batch at each step, before that batch is read."""
     done = 0
     for message in _in_file(content) if content[:6] == _MAGIC else _in_streams(content):
         if message.type == "schema":
@@ -87,7 +87,8 @@ def checked_batches(content: pa.Buffer, name: str) -> Iterator[None]:
         header = _inner(_root(message.metadata), _HEADER)
         batch = _inner(header, _DATA) if message.type == "dictionary" else header
         rows = batch.GetSlot(_ROWS, 0, number_types.Int64Flags)
-        for start, size in _structs(batch, _BUFFERS, 2) if batch.Offset(_COMPRESSION) else ():
+        compressed = _structs(batch, _BUFFERS, 2) if batch.Offset(_COMPRESSION) else []
+        for start, size in compressed:
             unpacked = int.from_bytes(message.body[start : start + 8], "little", signed=True)
             if size:
                 refuse_if_huge(

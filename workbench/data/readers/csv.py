@@ -53,7 +53,7 @@ def _take(lines: Iterator[str]) -> list[str]:
 
 
 def _separator(head: list[str], file: File) -> str:
-    """The one that the extension names, unless the rows show that it is another."""
+    """The separator that the extension implies, unless the rows show that it is another."""
     usual = "," if file.extension == ".csv" else "\t"
 
     def first_rows(separator: str) -> list[Line]:
@@ -152,7 +152,7 @@ def _is_quoted(lines: list[str], number: int, file: File) -> bool:
         return False
     with_quotes = [cell for line in quoted for cell in line.cells if '"' in cell]
     if as_written.intersection(with_quotes):
-        return False  # a program that quotes would have quoted that cell
+        return False  # a writer that uses quotes would have quoted that cell
     is_header_quoted = number == 1 and all(cell.startswith('"') for cell in plain[0])
     if len(quoted) == len(plain) and (with_quotes or is_header_quoted):
         return True
@@ -171,7 +171,8 @@ def _misfits(rows: list[list[str]]) -> int:
 
 
 def _parse(lines: Iterable[str], separator: str, quotes: bool, before: int = 0) -> Iterator[Line]:
-    """After a fault, reading goes on at the row's second line, so no good row is swallowed."""
+    """Parse rows. After an error it resumes at the bad row's second line, so no good row is
+    lost."""
     source, again, taken = iter(lines), deque[str](), list[str]()
 
     def feed() -> Iterator[str]:

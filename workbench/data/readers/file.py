@@ -120,7 +120,7 @@ class File:
         return Block(self.name, unit, 1 if share is None else min(1, share), load)
 
     def line_blocks(self, parse: Callable[[bytes], Rows]) -> Iterator[Block]:
-        """Blocks of whole lines. Of a plain file, only the ends of each range are read here."""
+        """Blocks of whole lines. For a plain file, only each block's boundaries are read here."""
         with self.open() as stream:
             while stream.peek(1):
                 if self._is_plain:
@@ -137,7 +137,8 @@ class File:
                 if content:
                     yield self.block("line", partial(parse, content))
                 if stops_at_long_line:
-                    # As a bad row, since only the reader of all blocks knows its line number.
+                    # It is reported as a bad row, since its line number is only known once all
+                    # earlier blocks are counted.
                     yield self.block("line", loaded(Rows([], [], 1, [BadRow(1, TOO_LONG)])))
                     if not self.options.skip_bad_rows:
                         return
@@ -145,7 +146,10 @@ class File:
                         pass
 
     def lines(self, stream: Stream) -> Iterator[str]:
-        """Lines with their ends. Bytes that are not UTF-8 stay as surrogates, to be named later."""
+        """Lines with their endings.
+
+        Bytes that are not UTF-8 become surrogates, and are reported later.
+        """
         count = 0
         while stream.peek(1):
             content, stops_at_long_line = _whole_lines(stream, 1 << 18)
@@ -165,7 +169,7 @@ def _whole_lines(stream: Stream, size: int) -> tuple[bytes, bool]:
 
 
 def _rest_of_line(stream: Stream) -> bytes | None:
-    """None once it is over the limit."""
+    """The rest of the current line, or None if that is over the size limit."""
     rest = bytearray()
     while ahead := stream.peek(1):
         if end := _LINE_END.search(ahead):

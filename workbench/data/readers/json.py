@@ -50,7 +50,8 @@ def _has_a_value_a_line(head: bytes, file: File) -> bool:
 
 
 class _RepairedStream:
-    """The stream as ijson must get it: it would turn half a surrogate pair into "?" unnoticed."""
+    """Replaces lone surrogates before ijson sees them, since it would silently turn them into
+    "?"."""
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
@@ -66,7 +67,7 @@ class _RepairedStream:
         size = max(size, min(self.unclaimed, MAX_RECORD_BYTES - self.unclaimed))
         content = self._held + self._stream.read(size)
         # An escape near the end waits for what follows it.
-        end = len(content) - _PAIR_BYTES * bool(self._stream.peek(1))
+        end = len(content) - _PAIR_BYTES if self._stream.peek(1) else len(content)
         end = next((e.end() for e in ESCAPES.finditer(content) if e.start() < end < e.end()), end)
         content, self._held = content[:end], content[end:]
         self.unclaimed += end
@@ -80,7 +81,8 @@ def _array(file: File, key: str | None) -> Iterator[Block]:
         repaired = _RepairedStream(stream)
         for rows in in_blocks(_items(repaired, f"{key}.item" if key else "item", file)):
             rows.repairs["lone_surrogates"], repaired.lone_surrogates = repaired.lone_surrogates, 0
-            rows.notices += [f'The records are those under "{key}".'] if key else []
+            if key:
+                rows.notices.append(f'The records are those under "{key}".')
             yield file.block("item", loaded(rows))
 
 
@@ -105,7 +107,7 @@ def _items(
             raise WorkbenchError(f"{file.name} ", NOT_UTF8, ".") from invalid
         raise WorkbenchError(
             f"{file.name} is not valid JSON after item {number}: {' '.join(reason.split()[:30])} "
-            "(An array can't be read past a fault. JSON Lines can.)"
+            "(An array can't be read past an error. JSON Lines can.)"
         ) from invalid
     if not number and file.options.table:
         raise WorkbenchError(f'{file.name} has no array of records under "{file.options.table}".')
@@ -119,7 +121,7 @@ def _object(file: File) -> Iterator[Block]:
         raise WorkbenchError(
             f"{file.name} starts with a large object. Name the key of its records with ",
             Option("table"),
-            ", or if it has a record a line, use ",
+            ", or if it has one record per line, use ",
             Option("read_as", "jsonl"),
             ".",
         )
@@ -154,7 +156,7 @@ def _object(file: File) -> Iterator[Block]:
 
 
 def _is_a_document(whole: Row, arrays: list[str]) -> bool:
-    """It has a text of its own, and its arrays, such as tags, hold no objects and less text."""
+    """Whether the object is one record: it has a text, and its arrays are only short tags."""
     own = sum(len(whole[key]) for key in _texts_in(whole))
     items = [item for key in arrays for item in whole[key]]
     is_plain = not any(isinstance(item, dict | list) for item in items)
@@ -162,7 +164,8 @@ def _is_a_document(whole: Row, arrays: list[str]) -> bool:
 
 
 def _only_wraps(whole: Row, key: str) -> bool:
-    """Nothing beside the array may be the text that the user is after."""
+    """Whether the array is the data, and nothing beside it could be the text that the user
+    wants."""
     if _texts_in(whole):
         return False
     beside = text_by_path([{name: value for name, value in whole.items() if name != key}]).total()
@@ -196,7 +199,7 @@ def _are_alike(values: list[Any]) -> bool:
 
 
 def _with_floats(value: Any) -> Any:
-    """For ijson's decimals. Asked for floats, it refuses large integers."""
+    """Convert ijson's decimals to floats. Its own option for that refuses large integers."""
     if isinstance(value, dict):
         return {name: _with_floats(inner) for name, inner in value.items()}
     if isinstance(value, list):

@@ -75,7 +75,8 @@ def table_rows(lines: Iterable[Line], file: File) -> Iterator[Rows]:
         body = _with_blank_lines(body, file.options.keep_blank_lines, skipped)
 
     notices = [f"Read past a title above line {first.place}."] if start else []
-    notices += [] if has_header else ["There is no header, so the columns are numbered."]
+    if not has_header:
+        notices.append("There is no header, so the columns are numbered.")
     header = first.cells if has_header else None
     for rows in in_blocks(_named(body, names, header, filled[start + 1 :])):
         rows.notices += notices
@@ -95,14 +96,15 @@ def _with_blank_lines(lines: Iterable[Line], keep: bool, skipped: Counter[str]) 
 
 
 def _start_of_table(lines: list[Line], file: File) -> int:
-    """The first row of column names, or else the first that is as full as the rows below."""
+    """The position of the header, or else of the first row with as many cells as those below it."""
     fullness = [sum(bool(cell.strip()) for cell in line.cells) for line in lines]
     if lines[0].cells[:1] == [""] and fullness[0] == len(lines[0].cells) - 1:
         return 0  # pandas leaves its index without a name
     usual = min(Counter(fullness[::-1]).most_common(1)[0][0], fullness[-1] or 1)
     for position, line in enumerate(lines[:_MAX_TITLE_ROWS]):
         named = sum(bool(_USUAL_NAMES.fullmatch(cell.strip())) for cell in line.cells)
-        # Below rows that are as full as it is, only names throughout can make it the header.
+        # Below rows with as many cells as its own, a row is only the header if every cell is a
+        # name.
         is_below_records = fullness[position] in fullness[:position]
         needed = fullness[position] / (1 if is_below_records else 2)
         if not (named >= needed > 0 and (position == 0 or fullness[position] >= usual)):
@@ -117,7 +119,7 @@ def _start_of_table(lines: list[Line], file: File) -> int:
 
 
 def _stands_apart(lines: list[Line], position: int) -> bool:
-    """An empty row is above it, and none is between the rows below, which are no list of words."""
+    """Whether the row looks like a header under a title: an empty row above it, and none below."""
     if position > _MAX_TITLE_ROWS // 3:
         return False
     places = [line.place for line in lines[position - 1 : position + 2]]
@@ -130,7 +132,7 @@ def _stands_apart(lines: list[Line], position: int) -> bool:
 def _unclear_start(first: Line, file: File) -> WorkbenchError:
     return WorkbenchError(
         f"{file.name}: the rows above line {first.place} may be a title, a header or records. "
-        "Say how many stand above the table with ",
+        "Say how many rows are above the table with ",
         Option("skip_rows"),
         ", and then ",
         Option("header", True),
@@ -169,7 +171,8 @@ def _has_header(first: Line, below: list[list[str]], titles: int, file: File) ->
 
 
 def _is_name(cell: str, column: list[str], is_alone: bool) -> bool | None:
-    """Whether the top cell names its column, is one of its values, or does not tell."""
+    """True if the top cell names its column, False if it is a value, and None if that is
+    unclear."""
     values = [value for value in column if value]
     if _USUAL_NAMES.fullmatch(cell) and values.count(cell) <= len(values) / 4:
         return True

@@ -55,7 +55,7 @@ def _open(path: Path, **settings: Any) -> pq.ParquetFile:
 
 
 def _repeats_texts(chunk: pq.ColumnChunkMetaData) -> bool:
-    """Its stated size is then that of a dictionary and indices, far below that of its rows."""
+    """Whether it is dictionary-encoded so well that its stated size is far below its real size."""
     if not chunk.has_dictionary_page or chunk.physical_type != "BYTE_ARRAY":
         return False
     indices = chunk.total_compressed_size - (chunk.data_page_offset - chunk.dictionary_page_offset)

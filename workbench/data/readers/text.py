@@ -34,7 +34,7 @@ def read(file: File) -> Iterator[Block]:
             _paragraphs(lines, file) if file.options.unit == "paragraph" else _whole(lines, file)
         )
         for rows in in_blocks(records):
-            rows.notices.append(f"A record is a {file.options.unit}.")
+            rows.notices.append(f"One record per {file.options.unit}.")
             yield file.block("line", loaded(rows))
 
 
@@ -58,7 +58,7 @@ def _lines(keep_blank: bool, content: bytes) -> Rows:
     table = pa.record_batch({"text": texts.filter(is_record)})
     skipped = Counter({"blank_lines_skipped": len(lines) - len(places) - len(bad)})
     notice = Message(
-        "A record is a line. For a paragraph or a whole file, use ", Option("unit"), "."
+        "One record per line. For one per paragraph or file, use ", Option("unit"), "."
     )
     return Rows(table, places.tolist(), len(lines), bad, skipped, [notice])
 

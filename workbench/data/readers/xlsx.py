@@ -101,9 +101,11 @@ def unsaved_formulas(file: File, sheet: str) -> dict[tuple[int, int], str]:
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         [target] = (entry.attrib["Target"] for entry in links if entry.get("Id") == link)
         content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    if b"</f>" not in content:  # much faster than the regex
+        return {}
     return {
         (int(row) - 1, _column(letters)): "=" + html.unescape(formula.decode())
-        for letters, row, formula in (_UNSAVED.findall(content) if b"</f>" in content else ())
+        for letters, row, formula in _UNSAVED.findall(content)
     }
 
 

@@ -1,4 +1,4 @@
-"""Where rows come from: files, TensorFlow Datasets or the Hugging Face Hub."""
+"""Where rows come from: files, TensorFlow Datasets, the Hugging Face Hub, or Python objects."""
 
 from pathlib import Path
 

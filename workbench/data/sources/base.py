@@ -1,4 +1,4 @@
-"""What every source of rows offers."""
+"""The base class of sources."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 from workbench.config.data import DataOptions
 from workbench.config.split_names import TRAIN, is_train
 from workbench.data.blocks import Block
+from workbench.data.readers.file import File
 from workbench.errors import Message, Option, WorkbenchError
 
 
@@ -16,10 +17,11 @@ class Source(ABC):
 
     def __init__(self, options: DataOptions) -> None:
         self.options = options
-        self.files: dict[str, Path] = {}  # on disk, by name; none for a stream from elsewhere
-        self.file_count = 0  # with those inside archives
-        self.splits: list[str] = []  # those that are read
-        self.lone_split: str | None = None  # what its name tells, where it is read as one split
+        self.files: dict[str, Path] = {}  # the files on disk, by name
+        self.file_count = 0  # counting those inside archives
+        self.splits: list[str] = []  # the splits that are read
+        # The split that its name mentions, if it is all read as train.
+        self.lone_split: str | None = None
         self.notices: list[str] = []
 
     @abstractmethod
@@ -33,19 +35,24 @@ class Source(ABC):
 
     @property
     def is_scattered(self) -> bool:
-        """Over so many files that opening them, which holds the GIL, is much of the work."""
+        """Whether it has so many files that opening them, which holds the GIL, is much of the
+        work."""
         return self.file_count > 10_000
 
     def other_first_blocks(self) -> Iterator[Iterator[Block]]:
-        """The blocks of some parts after the first, which may have other fields."""
+        """The blocks of a few parts after the first, since those may have other fields."""
         return iter(())
 
     def each_file(self) -> Iterator[tuple[str, Iterator[Block]]]:
         """The blocks of each of the user's own files, with its name."""
         return iter(())
 
+    def data_files(self) -> list[File]:
+        """The user's own files, also those inside archives."""
+        return []
+
     def has_rows(self, name: str) -> bool:
-        """Whether one of its files is more than an empty part."""
+        """Whether the named file has any rows."""
         return True
 
     def choose_splits(self, present: Sequence[str], default: str) -> None:
@@ -55,7 +62,7 @@ class Source(ABC):
         for split in self.splits:
             if not present:
                 raise WorkbenchError(
-                    f'The names in {self.options.source} tell no split "{split}". If a field '
+                    f'The names in {self.options.source} mention no split "{split}". If a field '
                     "names the splits, choose with a filter such as ",
                     Option("filters", ["split=" + split]),
                     ".",
@@ -79,7 +86,7 @@ class Source(ABC):
 def until_finished(
     blocks: Iterator[Block], split: str | None, finished: Container[str | None]
 ) -> Iterator[Block]:
-    """It looks before it reads, so that a fault in what is not needed is never met."""
+    """Stop before reading a block that is not needed, so that an error in it is never raised."""
     while split not in finished and (block := next(blocks, None)):
         yield block
 

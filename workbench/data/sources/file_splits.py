@@ -29,13 +29,13 @@ _SAVED_SHARD = re.compile(r"(?:.*/)?(\w+)/data-\d{5}-of-\d{5}\.arrow")  # by sav
 
 
 class Splits(NamedTuple):
-    of_file: dict[str, str]  # empty where all files are read as one split
-    lone: str | None = None  # the split that all their names then tell
+    of_file: dict[str, str]  # empty if all files are read as one split
+    lone: str | None = None  # in that case, the split that all their names mention
     notices: tuple[str, ...] = ()
 
 
 class _NameEvidence(NamedTuple):
-    """What one part of a path says."""
+    """The splits that one file or folder name mentions."""
 
     splits: frozenset[str] = frozenset()
     is_whole_name: bool = False  # as in test/ or test-1.jsonl, and not in blood_test.txt
@@ -53,7 +53,7 @@ def splits_of(names: list[str], options: DataOptions) -> Splits:
 
 
 def _by_names(names: list[str], options: DataOptions) -> Splits:
-    # A folder that holds every file tells none apart, as in eval/train.jsonl and eval/test.jsonl.
+    # Ignore the folders that hold every file, as eval does in eval/train.jsonl and eval/test.jsonl.
     shared = len(PurePosixPath(posixpath.commonpath(list(map(posixpath.dirname, names)))).parts)
     told = _by_hub_names(names, shared, options) or _by_paths(names, shared)
     if shared and not _tells_apart(told):
@@ -74,7 +74,7 @@ def _by_names(names: list[str], options: DataOptions) -> Splits:
     )
     # Among documents, blood_test.txt is a title. Among shards, it may be the held-out data.
     if are_few_words and (kinds == {TRAIN} or (options.unit == "file" and TRAIN not in kinds)):
-        return Splits({}, notices=(f"All files are read as one split, also {telling[0]}.",))
+        return Splits({}, notices=(f"All files are read as one split, including {telling[0]}.",))
     remedy = "Unpack the archive, and rename" if is_archive(options.source) else "Rename"
     raise WorkbenchError(
         f"{options.source} has files for {', '.join(sorted(kinds))}, such as {telling[0]}, but "
@@ -92,7 +92,7 @@ def _tells_apart(told: dict[str, _NameEvidence]) -> bool:
 
 
 def _by_hub_names(names: list[str], shared: int, options: DataOptions) -> dict[str, _NameEvidence]:
-    """Where every file is named as `datasets` names a split's shards, the names that it gives."""
+    """The splits by `datasets`' naming of shards, if every file is named that way."""
     shards = {name: _SAVED_SHARD.fullmatch(name) or _HUB_SHARD.fullmatch(name) for name in names}
     splits = {name: shard[1].lower() for name, shard in shards.items() if shard}
     kinds = set(splits.values())
@@ -117,7 +117,7 @@ def _by_hub_names(names: list[str], shared: int, options: DataOptions) -> dict[s
 
 
 def _by_paths(names: list[str], shared: int) -> dict[str, _NameEvidence]:
-    """The outermost folder that tells a split counts before the file's own name."""
+    """The outermost folder that mentions a split takes precedence over the file's own name."""
     folders = {name: _of_folders(name.rpartition("/")[0], shared) for name in names}
     files = {name: _of_name(name.rpartition("/")[2]) for name in names}
     for name, split in _pairs_among(names).items():
@@ -127,7 +127,7 @@ def _by_paths(names: list[str], shared: int) -> dict[str, _NameEvidence]:
     if _tells_apart(folders):
         return folders
 
-    # blood_test/ is a subset, and no split, where it holds both train and test by those names.
+    # If blood_test/ holds both a train and a test, it is a subset and not a split.
     inner = {
         name: _of_folders(name.rpartition("/")[0], own.folder.count("/") + 1)
         for name, own in folders.items()
@@ -155,7 +155,7 @@ def _by_paths(names: list[str], shared: int) -> dict[str, _NameEvidence]:
 
 @lru_cache(maxsize=1024)
 def _of_folders(path: str, shared: int) -> _NameEvidence:
-    """What `split=NAME` tells, or else the outermost folder below the first `shared`."""
+    """The split of a `split=NAME` folder, or else of the outermost one below the first `shared`."""
     parts, found = path.split("/"), []
     for depth in range(shared, len(parts)):
         partition = PARTITION.fullmatch(parts[depth].lower())
@@ -173,7 +173,7 @@ def _of_name(name: str) -> _NameEvidence:
 
 
 def _pairs_among(names: list[str]) -> dict[str, str]:
-    """wikitrain.txt and wikitest.txt differ by just the word, which contest.txt does not tell."""
+    """Find pairs such as wikitrain.txt and wikitest.txt. A lone contest.txt mentions no split."""
     by_lower, pairs = {name.lower(): name for name in names}, dict[str, str]()
     for lower, name in by_lower.items():
         if TRAIN in lower:

@@ -1,4 +1,4 @@
-"""A file, a folder, an archive, a glob or one of the samples."""
+"""Files as a source: one file, a folder, an archive, a glob or a sample."""
 
 import codecs
 import glob
@@ -41,7 +41,7 @@ from workbench.data.sources.folders import (
 from workbench.errors import NoSourceError, Option, WorkbenchError, did_you_mean
 from workbench.paths import allowed, as_text
 
-_LEAST_WEIGHT = 2048  # bytes that take as long to encode as a file takes to open
+_LEAST_WEIGHT = 2048  # encoding this many bytes takes as long as opening a file
 _PACKAGE = Path(__file__).parents[2]
 # A wheel has the samples inside the package, a checkout beside it.
 SAMPLES = next(filter(Path.is_dir, [_PACKAGE / "sample_data", _PACKAGE.parent / "sample_data"]))
@@ -67,7 +67,7 @@ class SourceFile(NamedTuple):
         file = replace(self.file, columns=columns)  # a copy: its open stream would not pickle
         if (kind := file.format) is None:
             raise WorkbenchError(
-                f"The name {file.name} does not tell its format. Give one with ",
+                f"The name {file.name} does not show its format. Give one with ",
                 Option("read_as"),
                 f": {', '.join(INPUT_FORMATS)}.",
             )
@@ -94,7 +94,7 @@ class SourceFile(NamedTuple):
 
 
 def _from_a_copy(file: File, read: Callable[[File], Iterator[Block]]) -> Iterator[Block]:
-    """For a reader that seeks: it gets the file unpacked, for as long as it takes to read it."""
+    """Unpack the file to a temporary copy, for a reader that has to seek."""
     with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
         copy = Path(folder, f"data{file.extension}")
         with file.open_bytes() as content, copy.open("wb") as target:
@@ -104,7 +104,7 @@ def _from_a_copy(file: File, read: Callable[[File], Iterator[Block]]) -> Iterato
 
 
 def _check_encoding(file: File) -> None:
-    """One encoding holds for all files, and cp1252 would read any UTF-8 file with no error."""
+    """Refuse a UTF-8 file among files in another encoding, which would garble it with no error."""
     if (encoding := file.options.encoding) == "utf-8":
         return
     as_utf8 = codecs.getincrementaldecoder("utf-8")()
@@ -126,7 +126,7 @@ def _check_encoding(file: File) -> None:
 
 
 def runs_of(members: Iterable[SourceFile]) -> Iterator[list[SourceFile]]:
-    """Each large file alone, and small ones of one split together."""
+    """Group the files into blocks. Small files of one split share a block, to save overhead."""
     run, room = list[SourceFile](), 0
     for member in members:
         weight = max(member.size, _LEAST_WEIGHT) if member.is_small else BLOCK_BYTES
@@ -204,7 +204,8 @@ class Files(Source):
             return self._data_among(named(files_below(path), path, self.options), is_folder=True)
         if path.exists():
             raise WorkbenchError(f"{source} is a pipe or a device. Save it as a file first.")
-        root = next(parent for parent in path.parents if parent.is_dir())  # its name is no pattern
+        # The existing part of the path is not a pattern.
+        root = next(parent for parent in path.parents if parent.is_dir())
         pattern = f"{glob.escape(str(root))}/{path.relative_to(root)}"
         matches = [allowed(match) for match in glob.glob(pattern, recursive=True)]  # noqa: PTH207
         if not matches:
@@ -269,5 +270,5 @@ class Files(Source):
             return True
         return any(len(block.load()) for block in self._members[name].blocks())
 
-    def data_files(self) -> Iterator[File]:
-        return (replace(file) for file in self._files.values())
+    def data_files(self) -> list[File]:
+        return [replace(file) for file in self._files.values()]

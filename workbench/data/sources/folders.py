@@ -1,4 +1,4 @@
-"""The data files of a folder, an archive or a glob."""
+"""Finding the data files of a folder, an archive or a glob, and their Hive partitions."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _HIDDEN = re.compile(r"(^|/)\.[^./]")
 _DATA_ENDINGS = "|".join(
     re.escape(end) for kind in INPUT_FORMATS.values() for end in kind.extensions
 )
-# Packed in a way that is not read here, or numbered as a rotated log or a shard is.
+# Data that we can't read: packed in an unsupported way, or numbered like a rotated log.
 _UNREAD_DATA = re.compile(
     rf"(?i)({_DATA_ENDINGS})(\.(7z|rar|z|lz|lzo|snappy|sz)|[._-]\d+(-of-\d+)?(\.(gz|xz|zst|bz2))?)$"
 )
@@ -37,15 +37,17 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def files_below(folder: Path) -> Iterator[Path]:
-    """Linked folders too, but none twice and none that is hidden."""
+    """All files below a folder. Links are followed, hidden folders are not, and none is read
+    twice."""
     root, seen = folder.resolve(), set[Path]()
 
     def leads_on(inner: Path) -> bool:
-        """Not to what is read under another name, or back up the tree."""
+        """False for a link to a folder that is read under another name, or to a parent folder."""
         real = allowed(inner).resolve()
         is_near = real.is_relative_to(root) or root.is_relative_to(real)
         is_new = real not in seen and not (is_near and inner.is_symlink())
-        seen.update([real] * is_new)
+        if is_new:
+            seen.add(real)
         return is_new
 
     for parent, folders, names in os.walk(folder, onerror=_unreadable, followlinks=True):
@@ -55,7 +57,7 @@ def files_below(folder: Path) -> Iterator[Path]:
 
 
 def files_among(matches: list[Path]) -> list[Path]:
-    """Of a glob, which may match one folder under several names."""
+    """The files of a glob's matches, each once, although links may match it under several names."""
     found: dict[Path, Path] = {}
     for match in sorted(matches, key=lambda match: (match.is_symlink(), len(match.parts), match)):
         for file in files_below(match) if match.is_dir() else [match]:
@@ -64,7 +66,7 @@ def files_among(matches: list[Path]) -> list[Path]:
 
 
 def named(paths: Iterable[Path], root: Path, options: DataOptions) -> list[File]:
-    """By their names from `root`. An archive stands for its files, as a folder would."""
+    """Name each file by its path from `root`. An archive is replaced by the files inside it."""
     files = []
     for path in paths:
         name = as_text(path.relative_to(root).as_posix())
@@ -120,7 +122,7 @@ def _is_not_data(name: str) -> bool:
 
 
 def refuse_unread_data(left_out: list[str], options: DataOptions) -> None:
-    """A file that is named like data is never passed over."""
+    """Raise an error if a file that looks like data would be left out."""
     for name in left_out:
         if (is_archive(name) or _UNREAD_DATA.search(name)) and not _is_not_data(name):
             raise WorkbenchError(
@@ -130,7 +132,7 @@ def refuse_unread_data(left_out: list[str], options: DataOptions) -> None:
 
 
 def require_one_kind(files: dict[str, File], options: DataOptions) -> None:
-    """Beside a folder's data often lie its copy in another form, or a list of its classes."""
+    """Refuse a mix of formats, which is often a copy of the data or a list of class names."""
     kinds, unpacked = dict[tuple[InputFormat | None, bool], File](), dict[str, File]()
     for name, file in files.items():
         kinds.setdefault((file.format, file.inner is None), file)
@@ -157,7 +159,7 @@ def _unreadable(error: OSError) -> None:
 
 
 def partitions_of(names: list[str]) -> dict[str, Row]:
-    """The fields of each file that stand in folders such as label=1, and not in the file."""
+    """The fields that each file gets from Hive partition folders such as label=1."""
     found = {
         name: {
             pair[1]: None if pair[2] == _NO_VALUE else unquote(pair[2])
@@ -180,7 +182,7 @@ def partitions_of(names: list[str]) -> dict[str, Row]:
 
 
 def load_with(fields: Row, block: Block) -> Rows:
-    """A row's own value comes first."""
+    """Load a block and add its partition's fields. A row's own value takes precedence."""
     rows = block.load()
     if isinstance(table := rows.table, list):
         return replace(rows, table=[fields | row for row in table])

@@ -39,7 +39,7 @@ def library() -> Any:
     import tensorflow_datasets as tfds
     from tensorflow_datasets.core import visibility
 
-    # Or it asks a cloud bucket for its index of community datasets.
+    # Otherwise TFDS asks a cloud bucket for its index of community datasets.
     visibility.set_availables([visibility.DatasetType.TFDS_PUBLIC])
     return tfds
 
@@ -183,7 +183,8 @@ def _need_tensorflow(name: str) -> None:
 
 @cache
 def text_module(name: str) -> Any:
-    """A private copy of a TFDS module, so that a program's own use of TFDS is left as it was."""
+    """A private copy of a TFDS text module that runs without TensorFlow. TFDS's own is
+    untouched."""
     spec = importlib.util.find_spec(f"tensorflow_datasets.core.deprecated.text.{name}")
     assert spec and spec.loader
     module: Any = importlib.util.module_from_spec(spec)

@@ -19,7 +19,8 @@ def open_those_of(folder: str) -> None:
 
 
 def remind() -> None:
-    """For the pages on which they are seldom what is meant."""
+    """Warn that the open data is only held-out records, which is seldom right for training or
+    export."""
     if _are_open():
         messages.warning("The data is only the records that were held out from training.")
         if before := st.session_state.get(_BEFORE):

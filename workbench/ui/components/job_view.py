@@ -13,7 +13,7 @@ from workbench.ui.workers.jobs import Job
 def show_jobs(
     command: str, on_success: Callable[[Job], None] | None = None, about: str | None = None
 ) -> None:
-    """Those that run and the last that ended. Earlier ones are folded away."""
+    """Show the running jobs and the last finished one. Earlier ones are in an expander."""
     listed = jobs.of(command, about)
     earlier = [job for job in listed if not job.is_running][1:]
     for job in listed:

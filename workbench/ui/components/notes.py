@@ -34,7 +34,8 @@ def author_box() -> None:
 
 
 def notes_on(review: Review, place: TextLocation) -> list[Note]:
-    """By the text, so that no note is drawn on bytes that it was not written about."""
+    """Notes are matched by the text's hash, so none is shown on bytes that it was not written
+    about."""
     digest = digest_of(place.text)
     return [
         note for note in review.notes if (note.record, note.text_digest) == (place.record, digest)
@@ -47,7 +48,8 @@ def show(review: Review, notes: Sequence[Note], stale: Collection[str], key: str
     page = st.pagination(pages, key=f"{key} page {pages}") if pages > 1 else 1
     for note in notes[(page - 1) * _A_PAGE : page * _A_PAGE]:
         badges = " :green-badge[resolved]" if note.id in resolved else ""
-        badges += " :orange-badge[stale]" if note.id in stale else ""
+        if note.id in stale:
+            badges += " :orange-badge[stale]"
         about = "  ·  ".join(filter(None, [note.signature, place_of(note)]))
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(

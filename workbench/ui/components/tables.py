@@ -46,7 +46,7 @@ def table(
 
 
 def _sortable(frame: Any, rows: Any) -> Any:
-    """Columns of figures hold their numbers, and show their text."""
+    """Make formatted columns sort by their numbers, and still show their text."""
     columns = (
         {name: [row.get(name) for row in rows] for name in frame} if isinstance(rows, list) else {}
     )

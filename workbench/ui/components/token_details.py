@@ -1,4 +1,4 @@
-"""The tabs under the token view: closer looks at one tokenizer. Only the open one is computed."""
+"""The tabs under the token view, with details of one tokenizer. Only the open tab is computed."""
 
 import re
 import unicodedata
@@ -44,7 +44,7 @@ def show(panes: list[Pane], data: DataOptions | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.control(
             st.segmented_control,
-            "Look closer",
+            "Details",
             lens := view.lens if view.lens in _VIEWS else None,
             lambda chosen: setattr(view, "lens", chosen),
             key="lens",

@@ -74,7 +74,7 @@ def show() -> None:
 def _checking(folder: str) -> None:
     about = repr(
         (absolute(folder), stamp_of(folder))
-    )  # a verdict holds only for the files as they were
+    )  # a result only holds while the files are unchanged
 
     def verify(*flags: str) -> None:
         jobs.start(["verify", *flags, absolute(folder)], folder, about=about)
@@ -106,7 +106,7 @@ def _row(folder: str, tokenizer: str, row: Row, column: str) -> None:
         for name, v in row.items()
         if not isinstance(v, np.ndarray | list)
     ]
-    cut = f", of which the first {_MOST_TOKENS:,} are shown" * (len(row[column]) > _MOST_TOKENS)
+    cut = f", of which the first {_MOST_TOKENS:,} are shown" if len(row[column]) > len(ids) else ""
     messages.caption("  ·  ".join([f"{count_of(len(row[column]), 'id')}{cut}", *others]))
     left, right = st.columns([3, 2])
     with left:

@@ -1,4 +1,4 @@
-"""The whole corpus: health checks first, then figures, each leading to its records."""
+"""Compare over the whole corpus. Each check and metric links to its records."""
 
 import json
 from pathlib import Path
@@ -118,7 +118,7 @@ def _make_baseline(label: str) -> None:
 
 
 def _results(config: Config) -> Comparison:
-    """A glance at the first records at once; then a job counts them all."""
+    """Show a preview of the first records at once, while a job counts all of them."""
     to_count = config.replace(compare=config.compare.replace(context_length=1024, width=1024))
     key = json.dumps([to_count.non_defaults(), config_stamp(config)])
     job, mine = jobs.find(key), st.session_state.get("comparison job")
@@ -136,7 +136,7 @@ def _results(config: Config) -> Comparison:
     )
     job.watchers.add(me)
     so_far = _read(job) or first
-    scope = f"These figures are from the first {count_of(so_far.data.records, 'record')}."
+    scope = f"These metrics are from the first {count_of(so_far.data.records, 'record')}."
     if job.is_running:
         _refining(job, so_far.data.records, scope)
     else:

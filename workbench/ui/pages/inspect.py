@@ -29,7 +29,7 @@ _MOST_CHARACTERS = 2_000_000
 def show() -> None:
     data, view = state.config().data, state.view()
     record, place = None, TextLocation("")
-    with st.container():  # so that the view keeps its place, and its state, whatever is said here
+    with st.container():  # so that messages here do not move the view and reset it
         try:
             record = record_picker.current_record(data)
             overview = calls.reading_call(reading.overview, data)
@@ -160,7 +160,7 @@ def span_of(
         spans = sorted(spelled)
     else:
         lost = encoding.lost.tolist()
-        # Where punctuation is dropped by choice, the loss that matters is the other.
+        # If punctuation is dropped on purpose, prefer any other loss.
         lost.sort(key=lambda span: not any(span[0] <= start < span[1] for start, _ in spelled))
         spans = unknown.tolist() if check == "unknown_tokens" else [*lost, *unknown.tolist()]
     return (int(spans[0][0]), int(spans[0][1])) if spans else None

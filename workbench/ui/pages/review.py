@@ -72,7 +72,7 @@ def _stamp(review: Review) -> str:
 
 
 def _status(review: Review, changes: Changes | None) -> None:
-    """Last, since hashing the data may take a while and the review is readable without."""
+    """This is drawn last, since hashing the data may take a while."""
     decided = [f"Decided on {d.choice} by {d.signature}." for d in review.decisions]
     if len({decision.choice for decision in review.decisions}) > 1:
         messages.warning(

@@ -58,7 +58,7 @@ def _start() -> None:
 
 def _trained(job: jobs.Job) -> None:
     entry = TokenizerConfig(spec=f"./{TRAINED}/{job.title}", name=job.title)
-    if job.folder in st.session_state.get("train jobs", ()):  # it joins its trainer's tokenizers
+    if job.folder in st.session_state.get("train jobs", ()):  # add it for the user who trained it
         st.session_state["train jobs"].remove(job.folder)
         state.attempt(state.add_tokenizer, entry)
         st.rerun()

@@ -1,4 +1,4 @@
-"""The one gate before the page, the websocket, uploads and downloads: Host, Origin and token."""
+"""Checks the Host, Origin and token of every request: page, websocket, upload and download."""
 
 import ipaddress
 import secrets
@@ -82,9 +82,8 @@ class Gate:
         cookie = f"workbench-{request.scope['server'][1]}"  # browsers don't tell ports apart
         if request.scope["type"] == "http" and access.accepts(request.query_params.get("token")):
             rest = request.url.remove_query_params("token")
-            onward = RedirectResponse(
-                f"/{rest.path.lstrip('/')}{'?' * bool(rest.query)}{rest.query}", 303
-            )
+            query = f"?{rest.query}" if rest.query else ""
+            onward = RedirectResponse(f"/{rest.path.lstrip('/')}{query}", 303)
             onward.set_cookie(cookie, access.token, httponly=True, secure=rest.scheme == "https")
             return onward
         bearer = request.headers.get("authorization", "").removeprefix("Bearer ")

@@ -37,8 +37,10 @@ def serve(
 
     settings = dict(_flat(tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))))
     settings |= {"server.address": host, "server.headless": True, "logger.hideWelcomeMessage": True}
-    settings |= {"server.port": port} if port else {}
-    settings |= {"server.allowedHosts": ["*"]} if names or host != "127.0.0.1" else {}  # see Gate
+    if port:
+        settings["server.port"] = port
+    if names or host != "127.0.0.1":
+        settings["server.allowedHosts"] = ["*"]  # Gate checks the host
     st.App(**arguments).run(config=settings)
 
 
@@ -101,7 +103,7 @@ def _as_in_an_address(host: str) -> str:
 
 
 def _front_page(_: Any) -> Any:
-    """Streamlit's own, with our script before its."""
+    """Streamlit's page, with page.js added before its own script. See page.js for why."""
     from starlette.responses import HTMLResponse
 
     page = (files("streamlit") / "static" / "index.html").read_text(encoding="utf-8")

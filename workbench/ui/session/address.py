@@ -1,4 +1,4 @@
-"""The address holds a tab's config and view, so a reload, a link or Back restores them."""
+"""The page's URL holds the config and the view, so a reload, a link or Back restores them."""
 
 import hashlib
 import json

@@ -31,10 +31,10 @@ class View:
     lens: str | None = None
     tab: str | None = None  # of Compare or Review
     training: TrainOptions = TrainOptions()  # noqa: RUF009 (it is frozen)
-    listed: tuple[int, ...] = ()  # the records to step through, where not all
+    listed: tuple[int, ...] = ()  # if set, Previous and Next step through only these records
     listed_as: str = ""
     seek: tuple[str, str, tuple[str, ...]] | None = None  # a tokenizer, a check and its causes
-    sought: int = -1  # the visit on which that was last pinned
+    sought: int = -1  # the last visit on which that finding was pinned
     turn: int = 0  # rises when Python, not the pointer, moves the pin or the mode
     visit: int = 0  # rises when the text is replaced by other means than typing
 
@@ -133,7 +133,8 @@ def inspect(
 
 
 def attempt(action: Callable[..., Any], *arguments: Any, where: str = "page") -> None:
-    """For callbacks: a refusal is kept to be shown `where`, and changes nothing."""
+    """Run a callback. If it fails, nothing changes, and the error is kept to be shown at
+    `where`."""
     st.session_state.pop("refusal", None)
     try:
         action(*arguments)
@@ -144,7 +145,7 @@ def attempt(action: Callable[..., Any], *arguments: Any, where: str = "page") ->
 
 
 def refusal(where: str) -> str | None:
-    """It outlasts the reruns that follow at once, so that it can be read."""
+    """The last error for that place. It stays for a few seconds, so that reruns do not hide it."""
     place, text, shown_at = st.session_state.get("refusal", (None, None, None))
     if place != where or (shown_at and time.monotonic() - shown_at > _REFUSAL_SECONDS):
         return None

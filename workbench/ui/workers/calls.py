@@ -76,7 +76,8 @@ def reading_call(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def move(data: DataOptions, name: str, *arguments: Any) -> Any:
-    """A Browser's move, with a progress bar if it takes a while. Any click gives it up."""
+    """Run a method of the data's Browser, with a progress bar if it is slow. Any click
+    cancels it."""
     result = first = reading_call(reading.move, data, name, *arguments)
     if isinstance(first, Progress):
         bar, started = st.empty(), time.monotonic()

@@ -1,4 +1,5 @@
-"""Long work is the command line in its own process: it can be cancelled, and outlives a reload."""
+"""Long jobs run as the command line in a subprocess, so they can be cancelled and survive a
+reload."""
 
 import json
 import subprocess
@@ -88,7 +89,7 @@ def start(
     kind: str = "",
     about: str = "",
 ) -> Job:
-    """A job under the same key that is still running is that job."""
+    """Start a job, or return the running job that has the same key."""
     kind = kind or arguments[0]
     key = key or f"{kind} {title}"
     if (earlier := _jobs.get(key)) and earlier.is_running:

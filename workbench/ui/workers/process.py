@@ -1,6 +1,7 @@
-"""The server never tokenizes or reads data: a native call may hold the GIL for minutes, or crash.
+"""Worker processes for the app. A native call can hold the GIL for minutes, or crash the process.
 
-Long-lived processes do. One that misses a call's deadline is killed, and the next call starts anew.
+So the server never tokenizes or reads data itself. A worker that misses a call's deadline is
+killed, and the next call starts a new one.
 """
 
 import importlib

@@ -1,4 +1,4 @@
-"""What the reading worker does. A long move is run a slice at a time, so pages stay alive."""
+"""The functions of the reading worker. Long ones run in short steps, so pages stay responsive."""
 
 import time
 from collections.abc import Generator
@@ -58,7 +58,7 @@ def overview(data: DataOptions, with_rows: bool = False) -> Overview:
         fields=dataset.fields,
         preparations=dataset.selection.preparations,
         kept=dataset.kept_fields,
-        rows=dataset.preview[: _PREVIEW_ROWS * with_rows],
+        rows=dataset.preview[:_PREVIEW_ROWS] if with_rows else [],
         notices=[*dataset.source.notices, *stats.notices()],
         error=browser.error,
         records=stats.records if is_counted else None,
@@ -74,7 +74,7 @@ def _text_paths(dataset: Dataset) -> list[str]:
 
 
 def move(data: DataOptions, name: str, *arguments: Any) -> Any:
-    """Go on with one of a Browser's moves. Gives its result, or its Progress so far."""
+    """Continue a call to a method of the Browser. Returns its result, or its Progress so far."""
     browser = _browser_of(data)
     key = id(browser), name, arguments
     steps = _moves.pop(key, None) or getattr(browser, name)(*arguments)
@@ -99,7 +99,7 @@ def bundle_row(path: str, split: str, position: int) -> Row:
 
 
 def bundle_query(path: str, split: str, least: int, most: int | None, limit: int) -> list[Row]:
-    """The first rows of such a length, each with that and its single values."""
+    """The first rows in a range of lengths, each with its length and its scalar columns."""
     from workbench.bundle.reader import Bundle
 
     rows = islice(Bundle(path, split).query(min_length=least, max_length=most), limit)

@@ -1,4 +1,4 @@
-"""Values that change when a file does, so that nothing cached outlives its source."""
+"""The sizes and times of files, for cache keys that change when a file does."""
 
 import glob
 import os

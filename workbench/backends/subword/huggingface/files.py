@@ -21,7 +21,7 @@ SETTINGS_FILES = (
 )
 VOCABULARY_FILES = ("vocab.txt", "vocab.json", "merges.txt", "added_tokens.json")
 FILES_BESIDE = (*SETTINGS_FILES, "merges.txt", "added_tokens.json")
-# In a bundle: the names that the original's files lacked, and that only transformers is to read.
+# In a bundle's settings: special token names that we added for transformers, and ignore ourselves.
 IMPLIED_KEY = "implied_by_model_class"
 ROLES = ("bos", "eos", "pad", "unk", "cls", "sep", "mask")
 _ROBERTA_SPECIALS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
@@ -61,7 +61,7 @@ def read_settings(folder: Path) -> dict[str, Any]:
 
 
 def _is_saved_by_version_1(settings: dict[str, Any]) -> bool:
-    """It set split_special_tokens, whatever the original had, and kept no other settings."""
+    """Release 0.1.0 always set split_special_tokens, and kept almost no other settings."""
     names = {name for name in settings if not name.endswith("_token")}
     return names - {"model_max_length", "chat_template"} == {
         "tokenizer_class",
@@ -70,7 +70,7 @@ def _is_saved_by_version_1(settings: dict[str, Any]) -> bool:
 
 
 def _templates(folder: Path, listed: Any) -> dict[str, str]:
-    """Files of their own take the place of what the settings list."""
+    """A template in its own file takes precedence over those in tokenizer_config.json."""
     paths = {name: folder / file for name, file in _TEMPLATE_FILES.items()}
     if own := {name: p.read_text(encoding="utf-8") for name, p in paths.items() if p.is_file()}:
         return own

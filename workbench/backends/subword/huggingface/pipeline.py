@@ -1,4 +1,5 @@
-"""What the stages of a tokenizer.json do to text: enough to find each token's bytes."""
+"""The stages of a tokenizer.json: how they change text, and whether the fast engine may run
+them."""
 
 import json
 import re
@@ -66,14 +67,14 @@ class Pipeline:
         return self.unmarked(piece).encode()
 
     def starts_a_word(self, piece: str) -> bool:
-        """In WordPiece, where the pieces that do not are the marked ones."""
+        """WordPiece marks the pieces that continue a word, so an unmarked piece starts one."""
         return bool(self._prefix) and not piece.startswith(self._prefix)
 
     def unmarked(self, text: str) -> str:
         return text.replace(self._marker, " ")
 
     def normalize(self, trace: Trace) -> Trace:
-        """Follow the normalizers. Those that only add or strip spaces need no following."""
+        """Apply the normalizers to the trace. Those that only add or strip spaces are skipped."""
         for stage, normalizer in zip(self.normalizers, self._runnable, strict=True):
             if stage["type"] == "Replace":
                 [(syntax, pattern)] = stage["pattern"].items()
@@ -89,7 +90,7 @@ class Pipeline:
 
 
 def stages(component: Any) -> Iterator[dict[str, Any]]:
-    """The definitions of a normalizer, pre-tokenizer or decoder, with sequences laid flat."""
+    """The stages of a normalizer, pre-tokenizer or decoder, with sequences flattened."""
     if component is None:
         return
     stage = component if isinstance(component, dict) else json.loads(component.__getstate__())
@@ -101,7 +102,7 @@ def stages(component: Any) -> Iterator[dict[str, Any]]:
 
 
 def build(role: str, stage: dict[str, Any]) -> Any:
-    """One stage alone, as the library runs it."""
+    """Build a single stage as an object of the library."""
     from tokenizers import Tokenizer
 
     shell = {role: stage, "model": {"type": "BPE", "vocab": {}, "merges": []}}
@@ -110,7 +111,7 @@ def build(role: str, stage: dict[str, Any]) -> Any:
 
 @cache
 def _byte_alphabet() -> dict[int, int]:
-    """Byte-level BPE spells the bytes that don't print with the characters from U+0100 on."""
+    """Byte-level BPE writes unprintable bytes as the characters from U+0100 on."""
     unprintable = [byte for byte in range(256) if byte == 0x20 or not chr(byte).isprintable()]
     return dict(enumerate(unprintable, 0x100))
 
@@ -132,8 +133,8 @@ def splintr_for(
     if kind == "BPE" and any(map(model.get, unusual)):
         return None
 
-    # splintr matches every added token that it is given, so special ones stay text by its not
-    # knowing them.
+    # splintr matches every added token that it is given. So it is not given the special tokens that
+    # must stay text.
     def is_matched(token: dict[str, Any]) -> bool:
         return parse_special or not token["special"]
 
@@ -149,11 +150,11 @@ def splintr_for(
     doubtful = [
         token["content"]
         for token in added
-        if kind == "Unigram"  # its vocabulary has the special strings as pieces
+        if kind == "Unigram"  # its vocabulary also has the special tokens as pieces
         or (token["content"] in after_nfc and _NFC_MAY_UNMAKE.search(token["content"]))
         or (
             _has_matching_rules(token) if is_matched(token) else matched
-        )  # one that stays text hides others
+        )  # an unmatched token can hide a matched one inside it
     ]
     flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
     separator = {"id": SEPARATOR_ID, "content": SEPARATOR, **flags}
@@ -165,7 +166,7 @@ def splintr_for(
 
 
 def _has_matching_rules(token: dict[str, Any]) -> bool:
-    """The finer rules of matching are left to the reference."""
+    """Texts that have such a token are left to the reference."""
     return bool(token["lstrip"] or token["rstrip"] or token["single_word"])
 
 

@@ -92,7 +92,8 @@ def settings_to_save(
     }
     given = {key: settings[key] for key in _CARRIED_OVER if settings.get(key) not in (None, {}, [])}
     for key in ("additional_special_tokens", "extra_special_tokens"):
-        if isinstance(listed := given.get(key), list):  # another would be added to the vocabulary
+        # Transformers would add any other token to the vocabulary.
+        if isinstance(listed := given.get(key), list):
             contents = (token["content"] if isinstance(token, dict) else token for token in listed)
             given[key] = [token for token in contents if token in special_tokens]
 
@@ -104,5 +105,6 @@ def settings_to_save(
     only_implied = {
         k: v for k, v in implied.items() if k.endswith("_token") and k not in named_tokens
     }
-    given |= {IMPLIED_KEY: only_implied} if only_implied else {}
+    if only_implied:
+        given[IMPLIED_KEY] = only_implied
     return {"tokenizer_class": "PreTrainedTokenizerFast", **implied, **given, **named_tokens}

@@ -1,7 +1,7 @@
-"""Special tokens that the model's own vocabulary can match in text, as T5's can </s>.
+"""Reading the text of a special token as plain text, where the library can't.
 
-`encode_special_tokens` only stops the library from looking for added tokens. To read such text as
-text, the model needs to have those pieces under a spelling that no text has.
+`encode_special_tokens` only stops the library from looking for added tokens. T5's model also has
+</s> as a piece, so such pieces are renamed to something that no text contains.
 """
 
 import secrets
@@ -91,5 +91,5 @@ class AliasedTokenizer:
         self.true_ids[list(map(self.twin.token_to_id, self.names.values()))] = list(self.names)
 
     def joined(self, sections: Iterable[str | int]) -> str:
-        """For the twin: runs of text, with the control tokens between them by their stand-ins."""
+        """Join runs of text and special token ids into one text, with each token as its alias."""
         return "".join(self.names[part] if isinstance(part, int) else part for part in sections)

@@ -84,7 +84,8 @@ class HuggingFace(SubwordTokenizer):
         return Tokenizer.from_buffer(self._text_definition).model
 
     def match_special_pieces(self) -> None:
-        """As release 0.1.0 did, to check its bundles. To be called before any text is encoded."""
+        """Restore the behaviour of release 0.1.0, to verify its bundles. Call it before
+        encoding."""
         self._special_pieces = set()
         self._tokenizer.model = self._model_for_text = self._own_model
 
@@ -110,7 +111,7 @@ class HuggingFace(SubwordTokenizer):
         return bool(found)
 
     def _add_listed_tokens(self) -> bool:
-        """Those that only tokenizer_config.json has, as transformers does."""
+        """Add the tokens that only tokenizer_config.json lists, as transformers does."""
         from tokenizers import AddedToken
 
         listed = sorted(
@@ -160,7 +161,8 @@ class HuggingFace(SubwordTokenizer):
     def _role(self, role: str) -> int | None:
         if f"{role}_token" in self._settings:  # null says that it has none
             return self.id_of(token) if (token := self._settings[f"{role}_token"]) else None
-        # config.json often keeps another model's numbers: believe it only for a special token.
+        # config.json often has another model's ids, so one is only trusted if it is a special
+        # token.
         token_id = self._settings[f"{role}_token_id"]
         return token_id if token_id in list(self.special_tokens.values()) else None
 
@@ -222,7 +224,8 @@ class HuggingFace(SubwordTokenizer):
         return self._pipeline.normalize(trace)
 
     def unknown_surfaces(self, text: str, affixes: Affixes) -> list[bytes]:
-        """Cut the normalized text again with no normalizer: there the offsets can be trusted."""
+        """Encode the normalized text again with no normalizer, since only then are offsets
+        right."""
         from tokenizers import AddedToken, Tokenizer
 
         tokenizer, unknown = self._tokenizer, self.roles.unknown
@@ -284,7 +287,7 @@ class HuggingFace(SubwordTokenizer):
         return {name: t for name, t in (usual | known | given).items() if isinstance(t, str)}
 
     def word_start(self, piece: str) -> bytes:
-        return b" " * self._pipeline.starts_a_word(piece)
+        return b" " if self._pipeline.starts_a_word(piece) else b""
 
     def definition(self) -> bytes:
         return self._definition.encode()
@@ -314,7 +317,7 @@ class HuggingFaceHub(HuggingFace):
 
 
 def _ids(tokenizer: Any, texts: list[str]) -> list[Any]:
-    """A few texts at a time: the library keeps a hundred bytes for each token."""
+    """Encode a few texts at a time, since the library needs 100 bytes for each token."""
     rows, start, size = list[Any](), 0, 0
     for end, text in enumerate(texts, 1):
         size += len(text)
