@@ -7,6 +7,7 @@ import unicodedata
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import regex
 
@@ -16,6 +17,7 @@ from tests.support import (
     HARD_PIECES,
     SERVED,
     SMOLLM,
+    T5,
     hub_file,
     read_jsonl,
     reference_ids,
@@ -157,7 +159,7 @@ def faulty_engine(tmp_path, monkeypatch):
 
     def wrong(self, texts):
         ids = right(self, texts)
-        return ids._replace(values=np.where(ids.values == 262, 0, ids.values).astype(np.int32))
+        return Ids(np.where(ids.values == 262, 0, ids.values).astype(np.int32), ids.lengths)
 
     monkeypatch.setattr(accelerator.Accelerator, "_fast", wrong)
     texts = ["in the end", *["quiet words only " * 20] * 1800, *["all the time " * 20] * 1500]
@@ -227,3 +229,12 @@ def test_many_small_batches_add_up_to_starting_the_engine():
         tokenizer.encode_batch(["plain words " * 10_000])
         engines.append(tokenizer.engine)
     assert engines == ["tokenizers", "tokenizers", "splintr-rs"]
+
+
+def test_t5_uses_the_fast_engine_on_ordinary_text_and_keeps_special_tokens_as_text():
+    tokenizer = load_tokenizer(T5)
+    spelled = ["a <unk> b", "＜unk＞", "<ｕn\x01k>", "＜/s＞"]
+    texts = pa.array(["Plain words, {and} an unknown <b>.", *spelled], pa.large_string())
+    engine = tokenizer._accelerator
+    assert engine._for_the_reference(texts).tolist() == [False, True, True, True, False]
+    assert engine.encode(texts).tolist() == reference_ids(T5, texts.to_pylist())

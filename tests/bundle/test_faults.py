@@ -145,7 +145,7 @@ def test_overwrite_replaces_a_bundle_and_nothing_else(tmp_path):
     workbench.export("sample:posts", BERT, out, format="jsonl")
     (out / "notes.txt").write_text("mine")
     (out / "tokenizer" / "mine.txt").write_text("mine")
-    with pytest.raises(WorkbenchError, match="--overwrite"):
+    with pytest.raises(WorkbenchError, match="overwrite=True"):
         workbench.export("sample:posts", "bytes", out)
     workbench.export("sample:posts", "bytes", out, overwrite=True)
     assert set(map(str, files(out))) == {

@@ -161,7 +161,8 @@ class SubwordEncoder(Encoder[Ids]):
         return self.source.get().encode_batch(texts, affixes=affixes)
 
     def _from_encodings(self, encodings: list[Encoding]) -> Ids:
-        return Ids.of([encoding.ids for encoding in encodings])
+        ids = np.concatenate([cast(Ints, encoding.ids) for encoding in encodings])
+        return Ids(ids.astype(np.int32), np.array(list(map(len, encodings))))
 
     def _token_columns(self, field: int, tokens: Ids, wanted: Wanted) -> dict[str, pa.Array]:
         tokenizer = self.source.get()

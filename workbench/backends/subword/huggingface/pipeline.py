@@ -27,6 +27,7 @@ _SHOWN_TO_MATCH = {
 }
 # The reference finds some added tokens after NFC, and splintr before.
 _NFC_MAY_MAKE, _NFC_MAY_UNMAKE = re.compile(r"[K;`\x80-\U0010ffff]"), re.compile(r"[A-Za-z<=>]\Z")
+_MAY_NORMALIZE_TO_UNK = "[<＜﹤](?:[unk]|[^ -~\n])+[>＞﹥]"
 # The regexes of Llama 3 and of Qwen 2, which differ in how many digits go together.
 SPLIT_PATTERNS = [
     rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+"
@@ -159,7 +160,12 @@ def splintr_for(
     flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
     separator = {"id": SEPARATOR_ID, "content": SEPARATOR, **flags}
     definition |= {"added_tokens": [*matched, separator], "post_processor": None}
-    pattern = "|".join(map(re.escape, doubtful))
+    patterns = list(map(re.escape, doubtful))
+    if kind == "Unigram" and model.get("unk_id") is not None:
+        # splintr knows the unknown piece only by this name, so it can't be hidden from it.
+        model["vocab"][model["unk_id"]][0] = "<unk>"
+        patterns.append(_MAY_NORMALIZE_TO_UNK)
+    pattern = "|".join(patterns)
     tried = tuple(f"a{token['content']} b" for token in matched)
     tokenizer = splintr.from_json_bytes(orjson.dumps(definition))
     return Engine(tokenizer, knows_separator=True, doubtful=pattern, hard_strings=tried)
