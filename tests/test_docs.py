@@ -29,7 +29,20 @@ def blocks(page, language=r"\w+"):
     return re.findall(rf"(?s)```{language}\n(.*?)```", text_of(page))
 
 
-@pytest.mark.parametrize("page", [pytest.param("guide.md", marks=pytest.mark.long), "../README.md"])
+RELEASED = "../tests/released/0.1.0/manual"
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "../README.md",
+        "python.md",
+        *(
+            pytest.param(page, marks=pytest.mark.long)
+            for page in ("guide.md", f"{RELEASED}/README.txt", f"{RELEASED}/guide.txt")
+        ),
+    ],
+)
 def test_the_examples_run_in_order(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names, commands = {}, 0
@@ -42,7 +55,7 @@ def test_the_examples_run_in_order(page, cli, tmp_path, monkeypatch):
             if line.startswith("workbench "):
                 commands += 1
                 cli(*shlex.split(line)[1:])
-    assert commands >= 4
+    assert "workbench" in names and (commands >= 4 or page == "python.md")
 
 
 def test_the_config_page_has_every_option_and_its_example_runs(cli, tmp_path):
