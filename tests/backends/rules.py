@@ -33,7 +33,7 @@ def check_spans(encoding):
             assert own <= lost, f"{character!r} is deleted and not reported"
 
 
-def check_doors_agree(tokenizer, texts, affixes=Affixes()):  # noqa: B008
+def check_batch_agrees(tokenizer, texts, affixes=Affixes()):  # noqa: B008
     encodings = [tokenizer.encode(text, affixes=affixes) for text in texts]
     assert rows_of(tokenizer.encode_batch(texts, affixes=affixes)) == [
         e.ids.tolist() for e in encodings

@@ -1,4 +1,4 @@
-"""The bulk door against the reference library: not one id may differ."""
+"""Batch encoding against the reference library: not one id may differ."""
 
 import json
 import random
@@ -171,19 +171,19 @@ def test_a_mismatch_redoes_all_that_the_engine_touched_and_is_reported(
 ):
     source, texts = faulty_engine
     assert (
-        "All records are encoded again"
+        "All records were encoded again"
         in cli("export", source, "-t", GPT2, "-o", tmp_path / "out", "--workers", 1).err
     )
     bundle = workbench.open_bundle(tmp_path / "out")
     assert [row["input_ids"].tolist() for row in bundle] == reference_ids(GPT2, texts)
     assert bundle.manifest.inputs[0].engine == "tokenizers"
-    assert accelerator.MISMATCH in bundle.manifest.inputs[0].notices
+    assert accelerator.MISMATCH in bundle.manifest.inputs[0].notices[0]
 
 
 def test_a_mismatch_in_a_comparison(faulty_engine):
     comparison = workbench.compare(faulty_engine[0], [GPT2], workers=1)
-    assert "counted again" in comparison.data["notices"][-1]
-    assert comparison.tokenizers[0]["engine"] == "tokenizers"
+    assert "encoded again" in comparison.data.notices[-1]
+    assert comparison.tokenizers[0].engine == "tokenizers"
 
 
 def test_the_manifest_names_the_engine(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.backends.rules import check_doors_agree
+from tests.backends.rules import check_batch_agrees
 from tests.support import BERT, GPT2, SERVED, T5, hard_text, hub_file, rows_of, sample_texts
 from workbench.backends import Affixes, WordTokenizer, load_entry
 from workbench.config import TokenizerConfig
@@ -111,12 +111,12 @@ def test_every_family_is_under_contract(folder):
 
 
 def test_sample_text(tokenizer):
-    check_doors_agree(tokenizer, [*sample_texts(), "", " ", "\n"])
+    check_batch_agrees(tokenizer, [*sample_texts(), "", " ", "\n"])
 
 
 @given(texts=st.lists(hard_text, max_size=3))
 def test_hard_text(tokenizer, texts):
-    for encoding in check_doors_agree(tokenizer, texts):
+    for encoding in check_batch_agrees(tokenizer, texts):
         if encoding.text.isascii() and encoding.text.isprintable():
             check_tokens_spell_their_spans(tokenizer, encoding)
 
@@ -139,7 +139,7 @@ def check_tokens_spell_their_spans(tokenizer, encoding):
 def test_hard_text_between_control_tokens(tokenizer, text):
     marker = next(iter(getattr(tokenizer, "controls", {})), "<start>")
     affixes = Affixes(f"{marker} ", marker)
-    check_doors_agree(tokenizer, [affixes.prefix + text + affixes.suffix], affixes)
+    check_batch_agrees(tokenizer, [affixes.prefix + text + affixes.suffix], affixes)
 
 
 def test_saved_files_give_the_same_ids(config, tokenizer, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import workbench
-from tests.backends.rules import check_doors_agree
+from tests.backends.rules import check_batch_agrees
 from tests.bundle import readers
 from tests.support import SERVED, SMOLLM, T5, reference_ids, rows_of, sample_texts, write_jsonl
 from workbench.backends import Affixes, load_tokenizer
@@ -19,10 +19,8 @@ SPELLED = ["was <s>10</s> now 5 <pad> ok", "<unk><mask><extra_id_0>", "wide ＜/
 
 @pytest.mark.parametrize("spec", [T5, pytest.param(XLM_R, marks=pytest.mark.long)])
 def test_text_never_yields_a_special_token(spec, tmp_path, monkeypatch):
-    texts = [
-        *SPELLED,
-        *sample_texts() * (99 if spec == XLM_R else 20),
-    ]  # enough for the fast engine
+    # The fast engine starts once there has been enough text, so the last records go through it.
+    texts = [*SPELLED, *sample_texts() * (99 if spec == XLM_R else 20), *SPELLED]
     source = write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in texts])
     bundle = workbench.export(source, spec, tmp_path / "out", add="none")
     stored, tokenizer = [row["input_ids"].tolist() for row in bundle], bundle.tokenizer
@@ -30,8 +28,8 @@ def test_text_never_yields_a_special_token(spec, tmp_path, monkeypatch):
     assert {n for ids in stored for n in ids} & tokenizer.special_token_ids <= {
         tokenizer.roles.unknown
     }
-    assert bundle.manifest.inputs[0].engine == "splintr-rs"
-    check_doors_agree(tokenizer, SPELLED)
+    assert "splintr-rs" in bundle.manifest.inputs[0].engine and stored[-3:] == stored[:3]
+    check_batch_agrees(tokenizer, SPELLED)
     serving = readers.run(readers.readme_code(bundle.path, monkeypatch)[1])
     assert list(map(serving["encode"], SPELLED)) == stored[:3]
 
@@ -47,7 +45,7 @@ def test_t5_has_the_pieces_that_sentencepiece_gives_such_text():
 
 def test_a_suffix_and_parse_special_still_give_the_token():
     [plain] = reference_ids(T5, ["a</s>b"])
-    [framed] = check_doors_agree(load_tokenizer(T5), ["a</s>b</s>"], Affixes(suffix="</s>"))
+    [framed] = check_batch_agrees(load_tokenizer(T5), ["a</s>b</s>"], Affixes(suffix="</s>"))
     assert framed.ids.tolist() == [*plain, 1]
     assert 1 in load_tokenizer(T5, parse_special=True).encode("a</s>b").ids
 
@@ -70,7 +68,7 @@ def test_other_models_that_can_spell_a_special_token(model, expected, tmp_path):
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.add_special_tokens(["<unk>", "<s>"])
     tokenizer.save(str(tmp_path / "tokenizer.json"))
-    [encoding] = check_doors_agree(load_tokenizer(tmp_path), ["<s> x"])
+    [encoding] = check_batch_agrees(load_tokenizer(tmp_path), ["<s> x"])
     assert encoding.ids.tolist() == expected
 
 

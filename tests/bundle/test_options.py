@@ -490,7 +490,7 @@ def test_an_append_carries_the_fields_that_the_store_does(cli, tmp_path):
     labelled = write_jsonl(tmp_path / "labelled.jsonl", [{"text": "b", "label": 1}])
     for store, first, second, status, said in [
         ("one", plain, labelled, 1, "no column for it. To append them without it, use --keep ''"),
-        ("two", labelled, plain, 1, 'carries "label", which'),
+        ("two", labelled, plain, 1, 'has the column "label", which'),
     ]:
         cli("export", first, "-t", "bytes", "--format", "sqlite", "-o", tmp_path / store)
         again = cli(

@@ -239,21 +239,21 @@ def test_counts_merged_in_any_split_equal_one_pass(rows, cuts, spec, tmp_path):
     tokenizer = TOKENIZERS[spec] = TOKENIZERS.get(spec) or load_tokenizer(spec)
 
     def merged(edges, count):
-        tally = Counts()
+        totals = Counts()
         for start, end in zip([0, *edges], [*edges, len(rows)], strict=True):
             part = batch.take(slice(start, end))
             part.numbers -= start
-            tally.add(count(counting.SlicedBatch(part, [Affixes()], "by", "by")), start)
+            totals.add(count(counting.SlicedBatch(part, [Affixes()], "by", "by")), start)
         counts = {
             name: [column.tolist() for column in vars(own).values()]
-            for name, own in tally.counts.items()
+            for name, own in totals.counts.items()
         }
         # Which characters are unknown is asked only of a shard that has an unknown token.
         findings = {
             name: (f.count, f.records, f.examples, name == "unknown" or f.causes)
-            for name, f in tally.findings.items()
+            for name, f in totals.findings.items()
         }
-        return tally.labels, counts, findings, tally.examples
+        return totals.labels, counts, findings, totals.examples
 
     for count in (
         counting.count_corpus,

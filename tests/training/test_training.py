@@ -3,7 +3,7 @@ from itertools import chain
 import pytest
 
 import workbench
-from tests.backends.rules import check_doors_agree
+from tests.backends.rules import check_batch_agrees
 from tests.support import GPT2, read_jsonl, sample, sample_texts, write_jsonl
 from workbench.data import Dataset
 from workbench.data.splits import Splitter, Splitting
@@ -25,8 +25,8 @@ def test_a_trained_tokenizer_works_here_and_in_transformers(model, cli, tmp_path
         AutoTokenizer.from_pretrained(tmp_path / "ours"),
     )
     texts = sample("news", "highlights")
-    assert [e.ids.tolist() for e in check_doors_agree(ours, texts)] == theirs(texts)["input_ids"]
-    check_doors_agree(ours, sample_texts())
+    assert [e.ids.tolist() for e in check_batch_agrees(ours, texts)] == theirs(texts)["input_ids"]
+    check_batch_agrees(ours, sample_texts())
     assert (theirs.pad_token_id, theirs.eos_token_id) == (ours.roles.pad, ours.roles.eos) == (0, 1)
     assert "<tool>" in ours.special_tokens
     assert ours.vocab_size <= 900

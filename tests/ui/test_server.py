@@ -27,7 +27,7 @@ WEBSOCKET = {
     "Sec-WebSocket-Version": "13",
     "Sec-WebSocket-Key": "MDEyMzQ1Njc4OWFiY2RlZg==",
 }
-DOORS = [
+ROUTES = [
     ("GET", "/", {}),
     ("GET", "/export", {}),
     ("GET", "/_stcore/stream", WEBSOCKET),
@@ -37,9 +37,9 @@ DOORS = [
 ]
 
 
-def statuses(address, doors=DOORS, **headers):
+def statuses(address, routes=ROUTES, **headers):
     found = []
-    for method, path, own in doors:
+    for method, path, own in routes:
         connection = http.client.HTTPConnection("127.0.0.1", urlsplit(address).port, timeout=20)
         connection.request(method, path, headers=own | headers)
         found.append(connection.getresponse().status)
@@ -59,7 +59,7 @@ def test_however_it_is_started_it_serves_only_this_machine(way, tmp_path):
         "--server.port",
     ]
     with server(tmp_path, command=streamlit if way == "streamlit" else None) as address:
-        assert statuses(address, DOORS[:4]) == [200, 200, 101, 200]
+        assert statuses(address, ROUTES[:4]) == [200, 200, 101, 200]
         assert set(statuses(address, Host="rebound.example.org")) == {403}
         assert set(statuses(address, Origin="http://localhost:1")) == {403}
         sockets = [c for child in psutil.Process().children() for c in child.net_connections()]
@@ -85,7 +85,7 @@ def test_a_shared_server_needs_its_token_and_keeps_to_its_folders(browser, tmp_p
         assert (
             set(statuses(address)) == set(statuses(address, Authorization="Bearer wrong")) == {403}
         )
-        assert statuses(address, DOORS[:4], **bearer, Host="team.example.org") == [
+        assert statuses(address, ROUTES[:4], **bearer, Host="team.example.org") == [
             200,
             200,
             101,
@@ -168,7 +168,7 @@ def test_a_shared_job_runs_until_its_last_watcher_leaves():
 
 
 def test_a_worker_that_hangs_or_crashes_is_replaced():
-    worker = Worker("workbench.ui.reading")
+    worker = Worker("workbench.ui.workers.reading")
     first = worker.call(30, os.getpid)
     with pytest.raises(StoppedError, match="was stopped"):
         worker.call(0.2, time.sleep, 60)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from keras.src.legacy.preprocessing.text import Tokenizer as KerasTokenizer
 
 import workbench
-from tests.backends.rules import check_doors_agree
+from tests.backends.rules import check_batch_agrees
 from tests.support import GPT2, hard_text, rows_of, sample_texts, udhr
 
 HEADLINE = "<start> mother announced as imedeen ambassador . she said <end>"
@@ -36,7 +36,7 @@ def test_tfds(alphanum_only, lower):
     theirs = tfds.deprecated.text.TokenTextEncoder(
         list(ours.vocabulary.ids), lowercase=lower, tokenizer=cutter, strip_vocab=False
     )
-    assert [e.ids.tolist() for e in check_doors_agree(ours, texts())] == list(
+    assert [e.ids.tolist() for e in check_batch_agrees(ours, texts())] == list(
         map(theirs.encode, texts())
     )
     assert ours.vocab_size == theirs.vocab_size
@@ -48,7 +48,7 @@ def test_tfds_subwords(tmp_path):
     )
     theirs.save_to_file(str(tmp_path / "a"))
     ours = workbench.load_tokenizer(tmp_path / "a.subwords")
-    assert [e.ids.tolist() for e in check_doors_agree(ours, texts())] == list(
+    assert [e.ids.tolist() for e in check_batch_agrees(ours, texts())] == list(
         map(theirs.encode, texts())
     )
 
@@ -68,7 +68,7 @@ def test_keras(options, tmp_path):
     theirs = KerasTokenizer(**options)
     theirs.fit_on_texts(texts()[::2])
     ours, expected = fitted("keras", **options), theirs.texts_to_sequences(texts())
-    assert [e.ids.tolist() for e in check_doors_agree(ours, texts())] == expected
+    assert [e.ids.tolist() for e in check_batch_agrees(ours, texts())] == expected
     from keras.src.legacy.preprocessing.text import tokenizer_from_json
 
     ours.save(tmp_path)
@@ -116,7 +116,7 @@ def test_script(keep_whitespace, more):
 )
 def test_tf_text(name, twin):
     ours, other = fitted(f"tf-text:{name}"), workbench.load_tokenizer(twin)
-    for encoding in check_doors_agree(ours, [*texts()[::3], "a\u00a0b\u3000c", ""]):
+    for encoding in check_batch_agrees(ours, [*texts()[::3], "a\u00a0b\u3000c", ""]):
         expected = other.encode(encoding.text)
         assert (encoding.starts.tolist(), encoding.ends.tolist()) == (
             expected.starts.tolist(),

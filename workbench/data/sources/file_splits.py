@@ -78,7 +78,7 @@ def _by_names(names: list[str], options: DataOptions) -> Splits:
     remedy = "Unpack the archive, and rename" if is_archive(options.source) else "Rename"
     raise WorkbenchError(
         f"{options.source} has files for {', '.join(sorted(kinds))}, such as {telling[0]}, but "
-        f"the name {unclear[0]} tells "
+        f"the name {unclear[0]} mentions "
         f"{' and '.join(sorted(told[unclear[0]].splits)) or 'no split'}. {remedy} it or leave it "
         "out with a glob. Or read all the files as one split with ",
         Option("split", "all"),

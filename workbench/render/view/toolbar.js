@@ -21,7 +21,7 @@ function drawToolbar() {
     </span>
     <span class="steps">
       <button data-step="-1" aria-label="Previous disagreement">‹</button>
-      <span class="tally"></span>
+      <span class="disagreement-count"></span>
       <button data-step="1" aria-label="Next disagreement">›</button>
     </span>
     <span class="legend" role="group" aria-label="Legend">${switches.join("")}</span>`;

@@ -61,7 +61,7 @@ class View {
     toolbar.querySelector('[data-switch="loss"]').hidden = !model.panes.some((pane) => pane.turns);
     toolbar.querySelector(".modes").hidden = !sharesText;
     toolbar.querySelector(".steps").hidden = !sharesText || model.panes.length < 2;
-    toolbar.querySelector(".tally").textContent = counted(model.disagreements.count, "disagreement");
+    toolbar.querySelector(".disagreement-count").textContent = counted(model.disagreements.count, "disagreement");
     this.light();
   }
 
@@ -215,7 +215,7 @@ class View {
     [this.hovered, this.pinned] = [null, null];
     this.pin({ span: disagreements.at(number), label: "disagreement" });
     this.reveal(this.pinned);
-    this.toolbar.querySelector(".tally").textContent = `${number + 1} of ${counted(count, "disagreement")}`;
+    this.toolbar.querySelector(".disagreement-count").textContent = `${number + 1} of ${counted(count, "disagreement")}`;
   }
 
   key(event) {

@@ -42,14 +42,14 @@ def python_command(module: str) -> dict[str, Any]:
 
 class Worker:
     def __init__(self, module: str) -> None:
-        self.text_module = module  # which it imports before it takes calls
+        self._module = module  # imported before the worker takes calls
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         if self._process is None or self._process.poll() is not None:
             command = python_command(__name__)
-            command["args"].append(self.text_module)
+            command["args"].append(self._module)
             self._process = subprocess.Popen(
                 **command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
             )
