@@ -4,6 +4,7 @@ import base64
 import inspect
 import itertools
 import pickle
+import re
 
 import datasets
 import numpy as np
@@ -13,8 +14,8 @@ import pytest
 
 import workbench
 from tests.support import BERT, GPT2, SMOLLM, hub_file, sample, write_jsonl
-from workbench.config.wording import as_control, as_flag
-from workbench.errors import WorkbenchError, worded
+from workbench.config.option_names import as_control, as_flag
+from workbench.errors import Option, WorkbenchError, worded
 
 ROWS = [{"text": f"text {n} é" * (n % 3), "label": n % 2} for n in range(300)]
 TEXTS = [row["text"] for row in ROWS]
@@ -116,7 +117,7 @@ def test_conversations_as_lists_of_messages():
     [
         (5, "can't be a int"),
         ([], "has no records"),
-        (["a", 5], "row 2 is a int"),
+        (["a", 5], "row 2 has the type int"),
         ({"text": "a"}, "put it in a list"),
         ({"text": ["a"], "label": []}, "lengths differ"),
         (["a.jsonl"], "list of paths"),
@@ -215,3 +216,81 @@ def test_results_display_themselves_and_calls_report_progress(capsys):
     assert max(stage.records for stage in stages) == 300
     assert "<td>300</td>" in workbench.export(TEXTS, "bytes", "out", progress=True)._repr_html_()
     assert "Encoding" in capsys.readouterr().err
+
+
+def test_the_shapes_of_a_dict():
+    splits = {"train": {"text": ["a", "b"], "label": [1, 0]}, "test": {"text": ["c"], "label": [1]}}
+    bundle = workbench.export(splits, "bytes", "out")
+    assert [(row["input_ids"][0], row["label"]) for row in bundle] == [(97, 1), (98, 0)]
+    series = {"text": pd.Series(["a", "b"], [1, 0]), "label": pd.Series([0, 1], [0, 1])}
+    assert {r.text: r.fields["label"] for r in workbench.records(series)} == {"a": 1, "b": 0}
+    for data, message in [
+        ({"text": ["a"], "label": ["x"], "is_valid": ["y"]}, "only some keys name a split"),
+        (pd.DataFrame({"text": ["a"]}, ["id1"]).to_dict(), "pass the DataFrame itself"),
+    ]:
+        with pytest.raises(WorkbenchError, match=message):
+            list(workbench.records(data))
+
+
+def test_class_labels_mean_the_same_in_every_split():
+    def labelled(*names):
+        rows = datasets.Dataset.from_dict({"text": ["a"], "label": [0]})
+        return rows.cast_column("label", datasets.ClassLabel(names=list(names)))
+
+    data = {"train": labelled("neg", "pos"), "test": labelled("pos", "neg")}
+    with pytest.raises(WorkbenchError, match="numbers its classes differently in test"):
+        workbench.export(data, "bytes", "out")
+
+
+def test_the_column_types_of_pandas_and_polars():
+    frame = pd.DataFrame(
+        {
+            "text": ["a", None],
+            "month": pd.period_range("2020-01", periods=2, freq="M"),
+            "bucket": pd.cut([1, 5], [0, 2, 6]),
+        }
+    )
+    fields = [record.fields for record in workbench.records(frame)]
+    assert fields[0] == {"month": "2020-01", "bucket": "(0, 2]"}
+    for missing in (np.nan, pd.NA):
+        assert [r.text for r in workbench.records([{"text": "a"}, {"text": missing}])] == ["a", ""]
+    levels = pd.DataFrame({("text", ""): ["a"], ("label", ""): [1]})
+    assert workbench.export(levels, "bytes", "levels")[0]["label"] == 1
+
+    codes = pa.DictionaryArray.from_arrays([1, 0], pa.array(["x", "y"], pa.string_view()))
+    table = pa.table({"text": ["a", "b"], "label": codes})
+    assert [row["label"] for row in workbench.export(table, "bytes", "out")] == ["y", "x"]
+    with pytest.raises(WorkbenchError, match='two columns called "label"'):
+        list(workbench.records(table.append_column("label", codes)))
+
+
+@pytest.mark.parametrize("match", [re.compile("covid-era", re.I).match, re.compile("a").fullmatch])
+def test_a_spacy_regex_that_would_be_saved_in_part_is_refused(match):
+    import spacy
+
+    nlp = spacy.blank("en")
+    nlp.tokenizer.token_match = match
+    with pytest.raises(WorkbenchError, match="only the pattern of token_match"):
+        workbench.load_tokenizer(nlp)
+
+
+def test_the_keywords_that_errors_advise_are_taken():
+    bundle = workbench.export(["<|endoftext|>"] * 9, GPT2, "out", parse_special=True)
+    assert bundle[0]["input_ids"].tolist() == [50256]
+    assert workbench.verify(bundle) and not workbench.verify(bundle, data=["Other"])
+    with pytest.raises(WorkbenchError, match="Did you mean filters"):
+        workbench.export(["a"], "bytes", "other", where="a=1")
+    assert as_flag(Option("max_length", 16)) == "--max-length 16"
+
+
+@pytest.mark.parametrize(
+    "spec", ["whitespace", "keras", {"spec": "tfds", "reserved_tokens": ["<s>"]}]
+)
+@pytest.mark.parametrize("test", [[], ["c d e f"]])
+def test_a_comparison_has_the_vocabulary_that_an_export_would(spec, test):
+    data = {"train": ["a b"], "test": test} if test else ["a b"]
+    [compared] = workbench.compare(data, [spec]).tokenizers
+    assert compared.vocab_size == workbench.export(data, spec, "out").tokenizer.vocab_size
+    if spec == "whitespace":
+        [unknown] = (own for own in compared.findings if own.check == "unknown_tokens")
+        assert unknown.count == (4 if test else 0)

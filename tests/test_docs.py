@@ -16,7 +16,7 @@ from workbench.config import CompareOptions, DataOptions, Preparation
 from workbench.config.export import ExportOptions
 from workbench.config.families import FILES, NAMED
 from workbench.config.file import Config
-from workbench.config.wording import option_info
+from workbench.config.option_names import option_info
 
 DOCS = ROOT / "docs"
 

@@ -42,6 +42,7 @@ from workbench.config import (
 )
 from workbench.config.base import OptionInfo
 from workbench.config.file import MAX_TOKENIZERS
+from workbench.config.tokenizers import AcceleratedOptions, WordOptions
 from workbench.data import Dataset, Record
 from workbench.data.sources.memory import MemorySource, registered
 from workbench.errors import Option, UsageError, did_you_mean
@@ -83,18 +84,23 @@ _READING = _options(DataOptions, without="source keep") | _options(Preparation)
 _SPLITTING = _options(ExportOptions, "split_by", "splits")
 _EXPORTING = _options(DataOptions, "keep") | _options(ExportOptions, without="tokenizer")
 _WORKERS = _options(WorkerOptions)
+_TOKENIZING = _options(WordOptions, without="lower vocabulary") | _options(
+    AcceleratedOptions, without="chat_date"
+)
+_OF_FILES = {"read_as", "encoding", "unit", "separator", "header", "quotes", "skip_rows", "table"}
 # The options that each function takes as keywords: those that can change its result.
 KEYWORDS = {
     "records": _READING,
     "compare": _READING
+    | _TOKENIZING
     | _options(CompareOptions)
     | _SPLITTING
     | _options(ExportOptions, "seed", "add", "eos_token", "bos_token", "train_on")
     | _options(ExportOptions, "format", "max_length", "overflow")
     | _WORKERS,
-    "export": _READING | _EXPORTING | _options(OutputOptions) | _WORKERS,
+    "export": _READING | _TOKENIZING | _EXPORTING | _options(OutputOptions) | _WORKERS,
     "train": _READING | _options(TrainOptions) | _SPLITTING,
-    "start_review": _READING | _options(CompareOptions) | _EXPORTING | _WORKERS,
+    "start_review": _READING | _TOKENIZING | _options(CompareOptions) | _EXPORTING | _WORKERS,
     "export_review": _options(OutputOptions, without="append") | _WORKERS,
     "verify": _WORKERS,
 }
@@ -136,9 +142,12 @@ def _no_such_keyword(function: str, name: str, known: list[str]) -> str:
             f"{name} would have no effect on {function}(). It is an option of "
             f"{' and '.join(others)}."
         )
-    return (
-        f'{function}() has no option "{name}".{did_you_mean(name, known)} A tokenizer\'s own '
-        'options go with its SPEC, as in {"spec": "tfds", "min_count": 2}.'
+    flag = "--" + name.replace("_", "-")
+    same = [keyword for keyword, option in KEYWORDS[function].items() if option.flag == flag]
+    hint = did_you_mean(same[0], same) if same else did_you_mean(name, known)
+    return f'{function}() has no option "{name}".' + (
+        hint
+        or ' Other options of a tokenizer go with its SPEC, as in {"spec": "tfds", "lower": True}.'
     )
 
 
@@ -252,6 +261,8 @@ def export(
         ([104, 105], 1)
     """
     how, workers = _take(OutputOptions, options), _take(WorkerOptions, options)
+    if tokenizer is None and config is None and not isinstance(data, Config):
+        raise UsageError('No tokenizer is given. Name one, such as "spacy:en".')
     tokenizers = [] if tokenizer is None else [tokenizer]
     with _config_of(data, config, tokenizers, options) as own, _progress(progress) as on_progress:
         return Export(own, Path(output), how, workers, on_progress, _tell).run()
@@ -288,7 +299,7 @@ def verify(
     Args:
         path: The bundle's folder.
         full: Also encode every record again, and compare it with what is stored.
-        data: For `full`: the bundle's input, if it has moved or was an object in memory.
+        data: The bundle's input, if it has moved or was an object in memory. It implies `full`.
         appended: The same for each input that was appended to it, in order.
 
     Example:
@@ -297,24 +308,18 @@ def verify(
         >>> bool(workbench.verify(bundle.path, full=True, data=["Tea"]))
         True
     """
-    if (data is not None and not full) or (appended and data is None):
-        raise UsageError(
-            "Give ",
-            Option("data"),
-            " only with ",
-            Option("full", True),
-            ", and ",
-            Option("appended"),
-            " only with ",
-            Option("data"),
-            ".",
-        )
+    if appended and data is None:
+        raise UsageError("Give ", Option("appended"), " only with ", Option("data"), ".")
     inputs = [] if data is None else [data, *appended]
     with ExitStack() as stack, _progress(progress) as on_progress:
         sources = tuple(stack.enter_context(_source_of(own)) for own in inputs)
         workers = _take(WorkerOptions, options)
         return verify_bundle(
-            Path(path), full=full, data=sources, workers=workers, on_progress=on_progress
+            Path(path),
+            full=full or bool(inputs),
+            data=sources,
+            workers=workers,
+            on_progress=on_progress,
         )
 
 
@@ -455,6 +460,8 @@ def _config_of(
                 raise UsageError("Pass the Config either as data or as config, not as both.")
             config = data
         else:
+            if not isinstance(data, str | os.PathLike) and (unused := options.keys() & _OF_FILES):
+                raise UsageError(Option(min(unused)), " is for files, and the data is in memory.")
             options["source"] = stack.enter_context(_source_of(data))
         if isinstance(config, str | Path):
             config = Config.load(config)
@@ -463,7 +470,8 @@ def _config_of(
         )
         listed = isinstance(tokenizers, list | tuple | set | Iterator | ValuesView)
         entries = _entries(list(tokenizers) if listed else [tokenizers], folder)
-        yield Config.of(config or Config(), entries, **options)
+        tokenizing = {name: options.pop(name) for name in _TOKENIZING if name in options}
+        yield Config.of(config or Config(), entries, **options).with_tokenizer_options(tokenizing)
 
 
 def _entries(tokenizers: list[TokenizerLike], folder: Path) -> list[Any]:
@@ -473,8 +481,8 @@ def _entries(tokenizers: list[TokenizerLike], folder: Path) -> list[Any]:
     taken = [str(s.get("name") or s.get("spec")) for s in specs if _is_named(s.get("spec"))]
     for number, (tokenizer, values) in enumerate(zip(tokenizers, specs, strict=True)):
         if _is_named(spec := values.get("spec")):
-            is_path = isinstance(tokenizer, dict) and isinstance(spec, os.PathLike)
-            entries.append(values | {"spec": str(spec)} if is_path else tokenizer)
+            path = os.fspath(spec) if isinstance(spec, os.PathLike) else None
+            entries.append(values | {"spec": path} if path else tokenizer)
             continue
         options = {name: value for name, value in values.items() if name != "spec"}
         entry = entry_for(spec, folder / f"tokenizer-{number}").replace(**options)

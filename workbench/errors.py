@@ -75,7 +75,7 @@ class NoSourceError(WorkbenchError):
     """The data does not exist, so no reading option can help."""
 
 
-class RunawayError(WorkbenchError):
+class TemplateTimeoutError(WorkbenchError):
     """A user's chat template ran too long. Unlike a bad record, this is never skipped."""
 
 

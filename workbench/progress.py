@@ -1,4 +1,4 @@
-"""Reporting the progress of long work."""
+"""The progress of long work, and how counts, sizes and durations are written."""
 
 import math
 import sys

@@ -30,6 +30,16 @@ class Runs(SubwordTokenizer):
         return b"a" * token_id
 
 
+class Ended(SubwordTokenizer):
+    vocab_size, special_tokens = 2, {"<end>": 1}
+
+    def ids_of(self, texts):
+        return [[0] * len(text) for text in texts]
+
+    def surface(self, token_id):
+        return [b"a", b"<end>"][token_id]
+
+
 class PlainOptions(WordOptions):
     lower: bool = True
     drop_punctuation: bool = True
@@ -46,7 +56,7 @@ class Plain(WordTokenizer):
 def installed(monkeypatch):
     points = [
         EntryPoint(kind.__name__.lower(), f"{__name__}:{kind.__name__}", "")
-        for kind in (Runs, Plain)
+        for kind in (Runs, Ended, Plain)
     ]
     monkeypatch.setattr(families, "entry_points", lambda group: points)
     families.named_families.cache_clear()
@@ -110,3 +120,17 @@ def test_an_old_bundle_that_ignored_the_defaults_keeps_its_ids(tmp_path):
     assert bundle.encode("Tea, tea!") == bundle[0]["input_ids"].tolist()
     with pytest.raises(WorkbenchError, match="without the plug-in's default"):
         workbench.export(write_jsonl(source, [{"text": "More"}]), "plain", store, append=True)
+
+
+def test_a_plug_ins_file_is_in_its_fingerprint(tmp_path):
+    (path := tmp_path / "table").write_text("one")
+    store = workbench.export(["a"], f"runs:{path}", tmp_path / "out", format="sqlite")
+    path.write_text("two")
+    with pytest.raises(WorkbenchError, match="another tokenizer"):
+        workbench.export(["aa"], f"runs:{path}", store.path, append=True)
+
+
+def test_special_tokens_need_no_options_model():
+    assert workbench.load_tokenizer("ended").encode_batch(["aa"]).tolist() == [[0, 0]]
+    tokenizer = workbench.load_tokenizer("ended", parse_special=True)
+    assert tokenizer.encode_batch(["a<end>"]).tolist() == [[0, 1]]

@@ -24,7 +24,7 @@ from tests.support import (
     udhr,
 )
 from workbench.backends import Affixes, load_tokenizer
-from workbench.backends.subword.tiktoken import PUBLISHED
+from workbench.backends.subword.tiktoken import KNOWN_ENCODINGS
 from workbench.backends.word.spacy import languages
 from workbench.tokens import WHITESPACE
 
@@ -226,4 +226,4 @@ def test_our_table_of_openais_encodings_is_tiktokens(monkeypatch):
     assert {
         name: (own["mergeable_ranks"], own["pat_str"], own["special_tokens"])
         for name, own in theirs.items()
-    } == PUBLISHED
+    } == KNOWN_ENCODINGS

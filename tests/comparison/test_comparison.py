@@ -21,7 +21,7 @@ from tests.support import (
 )
 from workbench.backends import Affixes, load_tokenizer
 from workbench.backends.loading import PicklableTokenizer
-from workbench.comparison import counting, formulas, job
+from workbench.comparison import count_batch, formulas, job
 from workbench.comparison.counts import Counts
 from workbench.config import DataOptions
 from workbench.data import Dataset
@@ -243,7 +243,7 @@ def test_counts_merged_in_any_split_equal_one_pass(rows, cuts, spec, tmp_path):
         for start, end in zip([0, *edges], [*edges, len(rows)], strict=True):
             part = batch.take(slice(start, end))
             part.numbers -= start
-            totals.add(count(counting.SlicedBatch(part, [Affixes()], "by", "by")), start)
+            totals.add(count(count_batch.SlicedBatch(part, [Affixes()], "by", "by")), start)
         counts = {
             name: [column.tolist() for column in vars(own).values()]
             for name, own in totals.counts.items()
@@ -256,8 +256,8 @@ def test_counts_merged_in_any_split_equal_one_pass(rows, cuts, spec, tmp_path):
         return totals.labels, counts, findings, totals.examples
 
     for count in (
-        counting.count_corpus,
-        lambda sliced: counting.count_tokens(
+        count_batch.count_corpus,
+        lambda sliced: count_batch.count_tokens(
             encoder_for(PicklableTokenizer(tokenizer.entry, tokenizer), [Affixes()]),
             sliced,
             SpecialIds((), (1,)),

@@ -3,9 +3,12 @@
 import json
 from contextlib import contextmanager
 
+import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import feather
 
 import workbench
 from workbench.data.conversations import conversations_of
@@ -93,3 +96,20 @@ def test_a_damaged_tfrecord_file(tmp_path, records, data):
     (tmp_path / "a").write_bytes(content)
     with pytest.raises(WorkbenchError, match="damaged"):
         list(tfrecord.read(tmp_path / "a"))
+
+
+def test_an_arrow_file_with_a_damaged_offset(tmp_path):
+    path, texts = tmp_path / "a.arrow", ["a" * 77, "b" * 99, "c"]
+    feather.write_feather(pa.table({"text": texts}), path, compression="uncompressed")
+    path.write_bytes(path.read_bytes().replace(b"M\0\0\0\xb0\0", b"M\0\0\0\x01\0"))
+    with pytest.raises(WorkbenchError, match=r"a\.arrow can't be read"):
+        list(workbench.records(path))
+
+
+def test_a_workbook_with_a_damaged_zip_header(tmp_path):
+    pd.DataFrame({"text": ["a"]}).to_excel(path := tmp_path / "a.xlsx")
+    content = bytearray(path.read_bytes())
+    content[content.index(b"PK\x01\x02") + 6] = 250  # the version that is needed to unpack it
+    path.write_bytes(content)
+    with pytest.raises(WorkbenchError, match=r"a\.xlsx can't be read"):
+        list(workbench.records(path))

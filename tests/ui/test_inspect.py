@@ -47,7 +47,7 @@ def test_the_keyboard_the_aligned_view_and_the_address(tab, new_tab):
     expect(tab.fact("bytes")).to_have_text("12–17")
     colleague = new_tab()
     colleague.page.goto(tab.page.url)
-    expect(colleague.page.locator(".score .held")).to_have_count(4)
+    expect(colleague.page.locator(".aligned-view .held")).to_have_count(4)
     expect(colleague.fact("bytes")).to_have_text("12–17")
 
 

@@ -173,7 +173,7 @@ def test_job_4_two_people_take_a_review_to_a_verified_bundle(new_tab, workspace,
     second.page.goto(first.page.url)
     expect(second.fact("bytes")).to_have_text(span)
     second.settle().enter("Your name", "Second")
-    second.page.get_by_label("Note on the pinned bytes").fill("T5 drops <b>this</b>")
+    second.page.get_by_label("Note on the selected bytes").fill("T5 drops <b>this</b>")
     second.click("Add the note").click("Pin as an example").sees("Pinned, with")
     first.sees("T5 drops <b>this</b>")
     expect(first.pane(GPT2).locator(".noted").first).to_be_attached()

@@ -3,6 +3,8 @@ ids."""
 
 import hashlib
 import json
+import operator
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -199,7 +201,9 @@ class Tokenizer(ABC):
         return self._encode_batch(text_column(texts), affixes)
 
     def decode(self, ids: "Sequence[int] | NDArray[np.integer[Any]]") -> str:
-        numbers, size = [int(number) for number in ids], self.vocab_size
+        with library_errors("decode takes a list of integer ids", only=(TypeError,)):
+            numbers = list(map(operator.index, ids))
+        size = self.vocab_size
         for number in numbers:
             if not 0 <= number < size:
                 raise WorkbenchError(
@@ -234,7 +238,7 @@ class Tokenizer(ABC):
         """The same for each of the texts that has any outside its affixes."""
         return {}
 
-    def entries(self) -> list[tuple[int, str, bytes]]:
+    def vocab_items(self) -> list[tuple[int, str, bytes]]:
         """Each id that is in use, with its piece and the bytes of text that it stands for."""
         pieces = enumerate(map(self.piece, range(self.vocab_size)))
         return [(number, piece, piece.encode()) for number, piece in pieces if piece]
@@ -247,6 +251,10 @@ class Tokenizer(ABC):
     @abstractmethod
     def vocab_size(self) -> int:
         """One more than the highest id."""
+
+    def vocab_size_with(self, distinct_words: int) -> int:
+        """`vocab_size`, or what it would be once it is fitted on so many words."""
+        return self.vocab_size
 
     @property
     def roles(self) -> TokenRoles:
@@ -287,11 +295,15 @@ class Tokenizer(ABC):
         Those at their stored default are left out, so that a new option changes no fingerprint.
         """
         defaults = stored_defaults.of_tokenizer(self.family)
-        return {
+        settings = {
             name: value
             for name, value in self.options.model_dump(mode="json").items()
             if name not in defaults or value != defaults[name]
         }
+        # Otherwise a plug-in that has no `definition` could change its ids unseen.
+        if self.family.startswith(stored_defaults.PLUG_IN) and os.path.isfile(self.argument):  # noqa: PTH113 (Path raises on a long text)
+            settings["file's hash"] = hashlib.sha256(Path(self.argument).read_bytes()).hexdigest()
+        return settings
 
     @cached_property
     def fingerprint(self) -> str:
@@ -302,14 +314,14 @@ class Tokenizer(ABC):
         written = json.dumps(settings, sort_keys=True)
         return hashlib.sha256((family + written).encode() + self.definition()).hexdigest()
 
-    def with_vocabulary(self, fingerprint: str) -> str:
+    def fingerprint_with_vocabulary(self, fingerprint: str) -> str:
         """Add a fitted vocabulary to a fingerprint. It is kept apart, since an append may
         grow it."""
         return fingerprint
 
     @property
     def whole_fingerprint(self) -> str:
-        return self.with_vocabulary(self.fingerprint)
+        return self.fingerprint_with_vocabulary(self.fingerprint)
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write its files, and return what its config must say to load them from there."""
@@ -326,6 +338,8 @@ class Tokenizer(ABC):
 
 
 def text_column(texts: Iterable[str]) -> pa.Array:
+    if hasattr(texts, "columns"):
+        raise WorkbenchError("This takes a list of texts. Pass one column of the table.")
     if isinstance(texts, str):
         raise WorkbenchError("This takes a list of texts. For one text, use encode.")
     with library_errors("These are not all texts"):

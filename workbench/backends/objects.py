@@ -4,6 +4,7 @@ Workers, bundles and reviews all load a tokenizer from its config entry. So an o
 files, and the entry names those.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from workbench.backends.base import Tokenizer
 from workbench.backends.loading import load_entry
 from workbench.config import TokenizerConfig
 from workbench.config.families import is_path_spec
-from workbench.errors import UsageError, WorkbenchError, library_errors
+from workbench.errors import Option, UsageError, WorkbenchError, library_errors
 
 Encode = Callable[[str], Iterable[Any]]
 Saved = tuple[dict[str, Any], Encode | None]  # its entry's values, and the object's own encoding
@@ -21,6 +22,13 @@ _PROBES = (
     "Café İzmir STRAßE 한글 中文 मेरी किताब Привет 🦉",
     "two  spaces,\ta tab\nand a line",
 )
+_SPACY_REGEXES = {
+    "prefix_search": "search",
+    "suffix_search": "search",
+    "infix_finditer": "finditer",
+    "token_match": "match",
+    "url_match": "match",
+}
 
 
 def entry_for(tokenizer: Any, folder: Path) -> TokenizerConfig:
@@ -66,7 +74,9 @@ def _check_same_tokens(entry: TokenizerConfig, encode: Encode) -> None:
             raise WorkbenchError(
                 f"{entry.label} gives other tokens than its saved files do, so it has custom code "
                 "or settings that files can't hold. Load it without those, or wrap it in a "
-                "plug-in."
+                "plug-in. To add BOS or EOS, use ",
+                Option("add"),
+                ".",
             )
 
 
@@ -100,8 +110,23 @@ def _save_spacy(nlp: Any, folder: Path) -> Saved:
     if not isinstance(nlp, Language):  # it is a pipeline's tokenizer alone
         tokenizer, nlp = nlp, spacy.blank(nlp.vocab.lang or "xx")
         nlp.tokenizer = tokenizer
+    for attribute, method in _SPACY_REGEXES.items():
+        if (bound := getattr(nlp.tokenizer, attribute, None)) and not _is_saved_whole(
+            bound, method
+        ):
+            raise WorkbenchError(
+                f"spaCy saves only the pattern of {attribute}, so the saved tokenizer would give "
+                f"other tokens. Set it to re.compile(PATTERN).{method}, with any flags inside the "
+                "pattern, as in (?i)."
+            )
     nlp.to_disk(folder, exclude=[*nlp.component_names, "vocab"])
     return {"name": f"spacy:{nlp.lang}"}, lambda text: [token.text for token in nlp.tokenizer(text)]
+
+
+def _is_saved_whole(bound: Any, method: str) -> bool:
+    regex = getattr(bound, "__self__", None)
+    is_plain = isinstance(regex, re.Pattern) and regex.flags == re.compile(regex.pattern).flags
+    return is_plain and bound.__name__ == method
 
 
 _SAVERS: dict[str, Callable[[Any, Path], Saved]] = {

@@ -54,7 +54,7 @@ class FilePrefix(_Stored):
     sha256: str
 
 
-class Input(_Stored):
+class ExportRun(_Stored):
     """One export or append."""
 
     version: int = 1
@@ -110,7 +110,7 @@ class Manifest(_Stored):
     columns: dict[str, str]
     tokenizer: TokenizerFacts
     export: dict[str, Any]
-    inputs: list[Input]
+    inputs: list[ExportRun]
     review: dict[str, Any] | None = None
     versions: dict[str, str]
     files: dict[str, str]
@@ -134,7 +134,8 @@ class Manifest(_Stored):
 
     @property
     def layout(self) -> Layout:
-        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.arrow_schema)))
+        with library_errors(f"The arrow_schema in {MANIFEST_FILE} is damaged"):
+            schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.arrow_schema)))
         return Layout(schema, tuple(self.id_columns), self.id_type)
 
     def ignored_options(self, tokenizer: Tokenizer) -> list[str]:

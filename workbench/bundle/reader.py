@@ -41,6 +41,9 @@ class Rows:
     ):
         self._read, self.schema, self.path = read, schema, where
 
+    def __repr__(self) -> str:
+        return f"<Rows of {self.path}: loop over them, or call to_pandas()>"
+
     def record_batches(self) -> Iterator[pa.RecordBatch]:
         """The rows in Arrow batches, of whatever size the format stores."""
         with library_errors(f"{self.path} can't be read", "Check it with: workbench verify"):
@@ -51,6 +54,8 @@ class Rows:
 
     def batches(self, size: int) -> Iterator[dict[str, list[Any]]]:
         """`size` rows at a time, by column. The last batch may be smaller."""
+        if size < 1:
+            raise WorkbenchError("The size of a batch has to be 1 or more.")
         rows = iter(self)
         while batch := list(islice(rows, size)):
             yield {name: [row[name] for row in batch] for name in batch[0]}
@@ -103,6 +108,9 @@ class Bundle(Rows):
         if count != len(self):
             raise WorkbenchError(f"{self.path} has {count:,} rows of {len(self):,}. It is damaged.")
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Bundle, (self.path, self.split), {"manifest": self.manifest}
 
@@ -154,6 +162,10 @@ class Bundle(Rows):
             if step != 1:
                 raise WorkbenchError("A slice of a bundle takes no step.")
             return self._rows(lambda: self._format.between(start, max(start, stop)))
+        if isinstance(position, str | list):
+            raise TypeError(
+                "A bundle takes a row's number or a slice. For columns, use to_pandas()."
+            )
         number = operator.index(position)
         if not -self._length <= number < self._length:
             raise IndexError(f"There is no row {number}: the split has {self._length:,}.")

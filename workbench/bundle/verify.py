@@ -13,7 +13,7 @@ from workbench.backends import load_tokenizer
 from workbench.backends.subword.huggingface.files import FILES_BESIDE
 from workbench.backends.version_1 import has_special_pieces, match_special_pieces
 from workbench.backends.vocabulary import Vocabulary
-from workbench.bundle.manifest import Input, Manifest, sha256_of, versions_of
+from workbench.bundle.manifest import ExportRun, Manifest, sha256_of, versions_of
 from workbench.bundle.reader import Bundle
 from workbench.bundle.writer.append import stored_columns
 from workbench.bundle.writer.plan import Plan
@@ -156,7 +156,7 @@ def _every_record(
 
 def _first_problem(
     plan: Plan,
-    run: Input,
+    run: ExportRun,
     manifest: Manifest,
     stored: "dict[str, _Stored]",
     workers: WorkerOptions,
@@ -173,7 +173,7 @@ def _first_problem(
 
 
 def _rows_again(
-    plan: Plan, run: Input, manifest: Manifest, pool: Pool, on_progress: OnProgress
+    plan: Plan, run: ExportRun, manifest: Manifest, pool: Pool, on_progress: OnProgress
 ) -> Iterator[tuple[str, FinishedRows]]:
     work = replace(ShardEncoder.for_plan(plan, plan.entry, None), asks_about_special_tokens=False)
     results = process_shards(plan.dataset, work, plan.other_fields, pool, "Encoding", on_progress)
@@ -194,7 +194,7 @@ def _first_wrong_row(
     return None
 
 
-def _dataset(run: Input, source: str | None) -> Dataset:
+def _dataset(run: ExportRun, source: str | None) -> Dataset:
     options = run.options
     if source:
         options = options.replace(source=absolute(source) if is_path_source(source) else source)
@@ -211,7 +211,7 @@ def _dataset(run: Input, source: str | None) -> Dataset:
         ) from error
 
 
-def _plan(folder: Path, run: Input, dataset: Dataset) -> Plan:
+def _plan(folder: Path, run: ExportRun, dataset: Dataset) -> Plan:
     config = Config.load(folder)
     entry = config.tokenizers[0].accelerated(False)
     export = config.export.replace(split_by=run.split_by) if run.version > 1 else config.export

@@ -16,7 +16,7 @@ from workbench.backends import Affixes, Encoding, Ids, SubwordTokenizer, Tokeniz
 from workbench.chat.rendering import Rendered, Renderer
 from workbench.config import TokenizerConfig
 from workbench.data.conversations import Conversation
-from workbench.errors import Option, RunawayError, WorkbenchError
+from workbench.errors import Option, TemplateTimeoutError, WorkbenchError
 from workbench.render.token_view import ChatSpans
 from workbench.tokens import Ints
 from workbench.tokens.spans import Mask, Span, bounds_of, covered
@@ -111,7 +111,7 @@ class Chat:
         for position, conversation in enumerate(conversations):
             try:
                 rendered[position] = self._renderer.render(conversation)
-            except RunawayError:
+            except TemplateTimeoutError:
                 raise
             except WorkbenchError as error:
                 refused.append((position, error))

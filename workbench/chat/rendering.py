@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workbench.data.conversations import Conversation, carries_loss, parsed
 from workbench.data.fields import Row, as_json
-from workbench.errors import RunawayError, WorkbenchError
+from workbench.errors import TemplateTimeoutError, WorkbenchError
 from workbench.tokens.spans import Span
 
 if TYPE_CHECKING:
@@ -159,7 +159,7 @@ class Renderer:
     def _fails_on(self, messages: list[Row], tools: Any) -> bool:
         try:
             self.template.render(messages, tools)
-        except RunawayError:
+        except TemplateTimeoutError:
             raise
         except WorkbenchError:
             return True

@@ -11,7 +11,7 @@ from jinja2.exceptions import SecurityError
 from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from workbench.errors import RunawayError, WorkbenchError, library_errors
+from workbench.errors import TemplateTimeoutError, WorkbenchError, library_errors
 
 _SECONDS = 4
 _LARGEST_PRODUCT = 1 << 20
@@ -82,7 +82,7 @@ class Template:
             context = compiled.new_context(self._globals | values, shared=True)
             return "".join(compiled.root_render_func(context))
         except TimeoutError as error:
-            raise RunawayError(f"{error}. Look for a loop inside a loop.") from None
+            raise TemplateTimeoutError(f"{error}. Look for a loop inside a loop.") from None
         except Exception as error:
             raise WorkbenchError(
                 f"The chat template fails on it: {str(error)[:300].rstrip('.')}."

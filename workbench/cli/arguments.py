@@ -14,7 +14,7 @@ from argparse import (
     HelpFormatter,
     Namespace,
 )
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -28,12 +28,11 @@ from workbench.config import (
     ExportOptions,
     Options,
     Preparation,
-    TokenizerConfig,
     WorkerOptions,
 )
 from workbench.config.base import OptionInfo
 from workbench.config.tokenizers import AcceleratedOptions, WordOptions
-from workbench.errors import Option, UsageError, WorkbenchError, did_you_mean, library_errors
+from workbench.errors import Option, UsageError, WorkbenchError, library_errors
 
 Model = TypeVar("Model", bound=Options)
 _METAVARS: dict[Any, str] = {int: "N", float: "NUMBER"}
@@ -244,7 +243,8 @@ def config_of(call: Namespace, console: Console, *, needs_data: bool = True) -> 
     except WorkbenchError as wrong:
         raise UsageError(wrong.message) from wrong
     if "settings" in call:
-        config = config.replace(tokenizers=_with_options(config.tokenizers, call))
+        flags = given(call, WordOptions) | given(call, AcceleratedOptions)
+        config = config.with_tokenizer_options(flags | dict(call.settings))
     is_the_apps_job = getattr(call, "progress", None)  # there, the user is asked first
     if needs_data and config.data.source.startswith("tfds:") and not is_the_apps_job:
         from workbench.data.sources import tfds_catalogue
@@ -253,27 +253,6 @@ def config_of(call: Namespace, console: Console, *, needs_data: bool = True) -> 
             name = config.data.source.removeprefix("tfds:")
             tfds_catalogue.prepare_if_needed(name, console.notice, console.progress)
     return config
-
-
-def _with_options(entries: Sequence[TokenizerConfig], call: Namespace) -> Sequence[TokenizerConfig]:
-    options = given(call, WordOptions) | given(call, AcceleratedOptions)
-    if "accelerate" in options:  # a tokenizer with no fast engine can ignore it
-        is_on = options.pop("accelerate")
-        entries = [entry.accelerated(is_on) for entry in entries]
-    options |= dict(call.settings)
-    if not options or not entries:
-        return entries
-    known = {name for entry in entries for name in entry.options_model.describe()}
-    if unknown := [name for name in options if name not in known]:
-        raise UsageError(
-            "None of these tokenizers has the option "
-            f'"{unknown[0]}".{did_you_mean(unknown[0], known)} `workbench tokenizers SPEC` lists '
-            "a tokenizer's options."
-        )
-    return [
-        entry.replace(**{name: value for name, value in options.items() if entry.has_option(name)})
-        for entry in entries
-    ]
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -1,7 +1,7 @@
 """Compare tokenizers over a whole corpus. The first is the baseline."""
 
 import pickle
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ def add_arguments(parser: Parser) -> None:
         metavar="CONDITION",
         help="Exit with 1 on fail, warn, a check's name, or growth=PERCENT.",
     )
-    add("--json", action="store_true", help="Print all results as JSON.")
+    add("--json", action=BooleanOptionalAction, help="Print all results as JSON.")
     add("--html", metavar="FILE", help="Also write a self-contained page.")
 
 

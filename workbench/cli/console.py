@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from workbench.config.wording import as_control, as_flag
+from workbench.config.option_names import as_control, as_flag
 from workbench.errors import worded
 from workbench.paths import write_atomically
 from workbench.progress import Progress, ProgressLine

@@ -1,6 +1,6 @@
 """Show a dataset's records, as the tokenizers get them."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 
 from workbench.cli.arguments import Parser, add_data, config_of, whole_number
 from workbench.cli.console import Console
@@ -11,7 +11,7 @@ def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("--sample", type=whole_number, metavar="N", help="Show N records drawn from all the data.")
     add("--seed", type=int, default=0, metavar="N", help="The seed of that sample. Default: 0.")
-    add("--json", action="store_true", help="Print a line of JSON for each record.")
+    add("--json", action=BooleanOptionalAction, help="Print a line of JSON for each record.")
 
 
 def run(call: Namespace, console: Console) -> None:

@@ -1,7 +1,7 @@
 """Review tokenizers as a team, and export what was decided."""
 
 import getpass
-from argparse import ArgumentTypeError, Namespace
+from argparse import ArgumentTypeError, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +55,7 @@ def add_arguments(parser: Parser) -> None:
 
     add = action("resolve", "Mark a note as resolved.", _resolve, signed=True).add_argument
     add("note", metavar="NOTE_ID", help="The note's id, which `review show` lists.")
-    add("--reopen", action="store_true", help="Open it again.")
+    add("--reopen", action=BooleanOptionalAction, help="Open it again.")
 
     add = action(
         "verdict", "Give your verdict on one tokenizer.", _verdict, signed=True
@@ -71,7 +71,7 @@ def add_arguments(parser: Parser) -> None:
     add("--missing", default="", metavar="TEXT", help="What evidence is missing.")
 
     add = action("show", "Show the review.", _show).add_argument
-    add("--json", action="store_true", help="Print it as JSON.")
+    add("--json", action=BooleanOptionalAction, help="Print it as JSON.")
     add = action("report", "Write a report.", _report).add_argument
     add("-o", "--output", required=True, metavar="FILE", help="HTML, or Markdown for a .md file.")
     action("check", "Fail if a pinned example's tokens have changed.", _check)

@@ -1,6 +1,6 @@
 """Show how tokenizers split a text, or each record of a dataset."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -24,8 +24,12 @@ def add_arguments(parser: Parser) -> None:
     add_data(parser, "--data")
     add_options(parser, ExportOptions, "reading the data", ["train_on", "split_by"])
     add = parser.add_argument
-    add("--ids", action="store_true", help="Also list each token's id, offsets and kind.")
-    add("--json", action="store_true", help="Print a line of JSON for each record and tokenizer.")
+    add("--ids", action=BooleanOptionalAction, help="Also list each token's id, offsets and kind.")
+    add(
+        "--json",
+        action=BooleanOptionalAction,
+        help="Print a line of JSON for each record and tokenizer.",
+    )
 
 
 def run(call: Namespace, console: Console) -> None:

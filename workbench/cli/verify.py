@@ -1,6 +1,6 @@
 """Check a bundle's files and its tokenizer."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from workbench.cli.arguments import Parser, add_workers, options_of
@@ -12,13 +12,16 @@ from workbench.errors import Message, WorkbenchError, joined
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("bundle", metavar="DIR", help="The bundle's folder.")
-    add("--full", action="store_true", help="Also encode every record again, and compare.")
+    add("--full", action=BooleanOptionalAction, help="Also encode every record again, and compare.")
     add(
         "--data",
         action="append",
         default=[],
         metavar="DATA",
-        help="Where an input is now, if it has moved. Give one for each input, in order.",
+        help=(
+            "Where an input is now, if it has moved. Give one for each input, in order. It "
+            "implies --full."
+        ),
     )
     add_workers(parser)
 
@@ -28,7 +31,7 @@ def run(call: Namespace, console: Console) -> None:
 
     result = verify(
         Path(call.bundle),
-        full=call.full,
+        full=call.full or bool(call.data),
         data=tuple(call.data),
         workers=options_of(call, WorkerOptions),
         on_progress=console.progress,

@@ -1,4 +1,4 @@
-"""The health checks, which show whether a tokenizer keeps the text."""
+"""The health checks: what each one is called, and what makes it fail or warn."""
 
 from workbench.backends import Tokenizer
 from workbench.comparison.counts import Counts
@@ -25,14 +25,15 @@ def findings_of(
     """The result of every check. `round_trips` has the failed round trips, by cause."""
     found, none = counts.findings, Finding()
     mild = sum((finding for cause, finding in round_trips.items() if cause != REAL_LOSS), none)
-    is_capped = tokenizer.fits_on_data  # then unknown words come from the user's own limits
-    real, only_by_the_cap = round_trips.get(REAL_LOSS, none), is_capped and not found["lost"].count
+    is_fitted = tokenizer.fits_on_data  # then unknown words are rare or held-out ones, as intended
+    real = round_trips.get(REAL_LOSS, none)
+    loses_only_unknown_words = is_fitted and not found["lost"].count
     settings = Finding(len(tokenizer.switched_off), causes=dict.fromkeys(tokenizer.switched_off, 1))
     # What fails a check, and what only warns.
     grounds = {
         "lost_text": (found["lost"], found["dropped_punctuation"]),
-        "unknown_tokens": (none, found["unknown"]) if is_capped else (found["unknown"], none),
-        "round_trip": (none, real + mild) if only_by_the_cap else (real, mild),
+        "unknown_tokens": (none, found["unknown"]) if is_fitted else (found["unknown"], none),
+        "round_trip": (none, real + mild) if loses_only_unknown_words else (real, mild),
         "special_strings": (none, found["special_strings"]),
         "control_ids": (found["control_ids"], none),
         "saved_settings": (none, settings),

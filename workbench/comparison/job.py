@@ -15,7 +15,7 @@ from workbench.backends import Affixes, Tokenizer, load_entry
 from workbench.backends.loading import PicklableTokenizer
 from workbench.chat import Chat, for_chat
 from workbench.comparison.comparison import Comparison
-from workbench.comparison.counting import SlicedBatch, count_corpus, count_tokens
+from workbench.comparison.count_batch import SlicedBatch, count_corpus, count_tokens
 from workbench.comparison.counts import Counts
 from workbench.comparison.metrics import MetricBuilder
 from workbench.comparison.pairs import Entries, add_vocabulary_metrics, first_difference
@@ -159,11 +159,17 @@ class Compare:
         return loaded
 
     def _copies_to_fit(self) -> list[Tokenizer]:
-        """Only a vocabulary that leaves out words changes the counts, so only that is fitted."""
+        """Fitting takes a pass over the data, so it is skipped where the vocabulary would be
+        exactly the words that are counted."""
+        splitting = Splitting.from_options(self.config.export).of(self._dataset)
+        may_hold_out = any(t.needs_vocabulary for t in self._tokenizers) and splitting.may_hold_out(
+            self._dataset
+        )
         copies = {
             number: copy.copy(tokenizer)
             for number, tokenizer in enumerate(self._tokenizers)
-            if tokenizer.needs_vocabulary and tokenizer.leaves_out_words
+            if tokenizer.needs_vocabulary
+            and (may_hold_out or tokenizer.leaves_out_words or tokenizer.options.reserved_tokens)
         }
         self._tokenizers = [copies.get(n, own) for n, own in enumerate(self._tokenizers)]
         return list(copies.values())

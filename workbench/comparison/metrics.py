@@ -101,9 +101,7 @@ class MetricBuilder:
             fingerprint=tokenizer.fingerprint,
             engine=tokenizer.engine,
             loses_text=any(f.level == "fail" for f in findings if f.check in LOSING),
-            vocab_size=(
-                whole.vocabulary_used + 2 if tokenizer.needs_vocabulary else tokenizer.vocab_size
-            ),
+            vocab_size=tokenizer.vocab_size_with(whole.vocabulary_used),
             tokens_saved=self.own[0].total(TOKENS_BY_GROUP) - whole.tokens,
             megabytes_per_second=ratio(self.corpus.total("bytes") / 1e6, counts.seconds),
             gini=formulas.gini(premiums) if premiums else None,

@@ -54,7 +54,7 @@ class Entries:
         self.ids: dict[str, int] = {}
         self.forms: set[bytes] = set()
         if not tokenizer.fits_on_data and tokenizer.vocab_size < _LARGEST:
-            entries = tokenizer.entries()
+            entries = tokenizer.vocab_items()
             self.ids = {piece: number for number, piece, _ in entries}
             self.forms = {tokenizer.word_start(piece) + text for _, piece, text in entries}
 

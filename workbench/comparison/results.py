@@ -11,14 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 from workbench.progress import count_of
 
 
-class Shown(NamedTuple):
+class DisplayFormat(NamedTuple):
     """How a metric is displayed. Without one, it is a plain number under its own name."""
 
     format: str = ""
     title: str = ""
 
 
-Share = Annotated[float | None, Shown(".1%")]
+Share = Annotated[float | None, DisplayFormat(".1%")]
 
 
 class _Result(BaseModel):
@@ -30,7 +30,7 @@ class SliceMetrics(_Result):
 
     tokens: int
     """Content tokens. Special tokens that an export would add are not counted."""
-    change: Annotated[float | None, Shown("+.1%")]
+    change: Annotated[float | None, DisplayFormat("+.1%")]
     """tokens / baseline tokens - 1, with a paired 95% confidence interval."""
     interval: list[float] | None
     bytes_per_token: float | None
@@ -43,9 +43,9 @@ class SliceMetrics(_Result):
     """The share of words that are split into two or more tokens."""
     vocabulary_used: int
     """The number of distinct tokens that occur."""
-    shannon_efficiency: Annotated[float | None, Shown(".3f", "Shannon efficiency")]
+    shannon_efficiency: Annotated[float | None, DisplayFormat(".3f", "Shannon efficiency")]
     """The entropy of the token frequencies / log(vocabulary used)."""
-    renyi_efficiency: Annotated[float | None, Shown(".3f", "Rényi efficiency")]
+    renyi_efficiency: Annotated[float | None, DisplayFormat(".3f", "Rényi efficiency")]
     """The same with Rényi entropy of order 2.5, which weighs frequent tokens more."""
     kinds: dict[str, float | None]
     premium: float | None = None
@@ -103,9 +103,9 @@ class TokenizerMetrics(SliceMetrics):
     """Vocabulary size × embedding size."""
     tokens_saved: int
     """Baseline tokens - tokens."""
-    megabytes_per_second: Annotated[float | None, Shown(title="MB/s")]
+    megabytes_per_second: Annotated[float | None, DisplayFormat(title="MB/s")]
     """MB of text per second spent in encode_batch, while other work shared the cores."""
-    gini: Annotated[float | None, Shown(".3f", "Gini")]
+    gini: Annotated[float | None, DisplayFormat(".3f", "Gini")]
     """How unequal the premiums of the slices are. It is 0 when all are the same."""
     worst_slice: str | None
     worst_slice_by: str
@@ -204,8 +204,9 @@ _METRICS = TokenizerMetrics.model_fields | PairMetrics.model_fields
 DEFINITIONS = {name: field.description for name, field in _METRICS.items() if field.description}
 
 
-def display_of(metric: str) -> Shown:
-    if metric.endswith("_share"):  # also that of each kind of token
-        return Shown(".1%")
+def display_of(metric: str) -> DisplayFormat:
     declared = _METRICS.get(metric.removesuffix("_low").removesuffix("_high"))
-    return declared.metadata[0] if declared and declared.metadata else Shown()
+    # The share of each kind of token is a column with no field of its own.
+    default = DisplayFormat(".1%" if metric.endswith("_share") else "")
+    annotations = declared.metadata if declared else []
+    return next((item for item in annotations if isinstance(item, DisplayFormat)), default)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from workbench.comparison.counting import SlicedBatch
+from workbench.comparison.count_batch import SlicedBatch
 from workbench.comparison.span_stats import SampledText
 from workbench.data.sampling import draws
 from workbench.tokens import Ints
-from workbench.tokens.columns import text_bytes
+from workbench.tokens.columns import byte_lengths
 
 MOST_RECORDS, MOST_BYTES = 1200, 500_000
 _LONGEST_TEXT = 50_000  # characters of one text, so that one book is not the whole sample
@@ -30,7 +30,7 @@ class TextSample:
         """A worker does not know its records' final numbers, so draws depend on the shard's
         position."""
         drawn = draws(sliced.batch.numbers + (ordinal << 32), seed)
-        sizes = np.sum([np.diff(text_bytes(t)[1]) for t in sliced.batch.texts.values()], axis=0)
+        sizes = np.sum([byte_lengths(t) for t in sliced.batch.texts.values()], axis=0)
         order = np.argsort(drawn)[: MOST_RECORDS + 1]
         sizes = np.minimum(sizes[order], _LONGEST_TEXT)
         count = min(MOST_RECORDS, int(np.searchsorted(np.cumsum(sizes), MOST_BYTES, "right")))

@@ -16,7 +16,13 @@ from workbench.config.data import EVERY_FIELD, DataOptions, Preparation, is_path
 from workbench.config.export import ExportOptions
 from workbench.config.families import TokenizerConfig
 from workbench.config.jobs import CompareOptions
-from workbench.errors import Option, UsageError, WorkbenchError, did_you_mean, library_errors
+from workbench.errors import (
+    Option,
+    UsageError,
+    WorkbenchError,
+    did_you_mean,
+    library_errors,
+)
 from workbench.paths import CONFIG_FILE, absolute, allowed, relative_if_inside, write_atomically
 
 FORMAT_VERSION = 2
@@ -93,6 +99,26 @@ class Config(Options):
         source = move(source) if source and is_path_source(source) else source
         tokenizers = [tokenizer.with_paths(move) for tokenizer in self.tokenizers]
         return self.replace(data=self.data.replace(source=source), tokenizers=tokenizers)
+
+    def with_tokenizer_options(self, options: dict[str, Any]) -> "Config":
+        """Set each option on every tokenizer that has it."""
+        entries, options = list(self.tokenizers), dict(options)
+        if "accelerate" in options:  # a tokenizer with no fast engine can ignore it
+            is_on = options.pop("accelerate")
+            entries = [entry.accelerated(is_on) for entry in entries]
+        if options and entries:
+            known = {name for entry in entries for name in entry.options_model.describe()}
+            if unknown := [name for name in options if name not in known]:
+                raise UsageError(
+                    "None of these tokenizers has the option "
+                    f'"{unknown[0]}".{did_you_mean(unknown[0], known)} `workbench tokenizers SPEC` '
+                    "lists a tokenizer's options."
+                )
+            entries = [
+                entry.replace(**{n: value for n, value in options.items() if entry.has_option(n)})
+                for entry in entries
+            ]
+        return self.replace(tokenizers=entries)
 
     def require_tokenizers(self) -> None:
         if not self.tokenizers:

@@ -168,7 +168,10 @@ def with_plain_types(batch: pa.RecordBatch) -> "pa.RecordBatch | list[Row]":
     Rows with a JSON field become dicts, as its type varies.
     """
     schema = plain_schema(batch.schema)
-    batch = batch if schema.equals(batch.schema) else batch.cast(schema)
+    if not schema.equals(batch.schema):
+        # Arrow can't decode a dictionary of string views, which is how Polars holds categories.
+        coded = pa.schema(_plain_field(field, keeps_codes=True) for field in batch.schema)
+        batch = batch.cast(coded).cast(schema)
     row = pa.struct(schema)
     return [_decoded(values, row) for values in batch.to_pylist()] if _has_json(row) else batch
 
@@ -177,15 +180,16 @@ def plain_schema(schema: pa.Schema) -> pa.Schema:
     return pa.schema(map(_plain_field, schema))
 
 
-def _plain_field(field: pa.Field) -> pa.Field:
+def _plain_field(field: pa.Field, keeps_codes: bool = False) -> pa.Field:
     kind = field.type
     if pa.types.is_dictionary(kind):
-        return _plain_field(field.with_type(kind.value_type))
+        plain = _plain_field(field.with_type(kind.value_type))
+        return plain.with_type(pa.dictionary(kind.index_type, plain.type)) if keeps_codes else plain
     if pa.types.is_struct(kind):
-        return field.with_type(pa.struct(map(_plain_field, kind)))
+        return field.with_type(pa.struct(_plain_field(inner, keeps_codes) for inner in kind))
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
         same = pa.list_ if pa.types.is_list(kind) else pa.large_list
-        return field.with_type(same(_plain_field(kind.value_field)))
+        return field.with_type(same(_plain_field(kind.value_field, keeps_codes)))
     if getattr(kind, "unit", None) == "ns":  # which Python's times can't hold
         return field.with_type(pa.int64() if pa.types.is_duration(kind) else pa.large_string())
     views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}

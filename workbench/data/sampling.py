@@ -1,4 +1,4 @@
-"""Seeded sampling. A draw depends only on a record's number, and never on batches or workers."""
+"""Seeded sampling. A draw depends only on an integer key and the seed, and never on workers."""
 
 from typing import Generic, TypeVar
 
@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 
 
 def draws(numbers: Ints, seed: int) -> NDArray[np.float64]:
-    """A number in [0, 1) for each record: the SplitMix64 generator's output at that position."""
+    """A number in [0, 1) for each key: the SplitMix64 generator's output at that position."""
     state = _mix(np.array([seed % (1 << 64)], np.uint64))
     state = state + (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     return (_mix(state) >> np.uint64(11)) / (1 << 53)

@@ -23,7 +23,7 @@ from workbench.data.fields import FILE, MISSING, SPLIT, Row, as_json, is_label, 
 from workbench.data.filters import Filter
 from workbench.data.preparation import prepare_text
 from workbench.tokens import Ints
-from workbench.tokens.columns import text_bytes
+from workbench.tokens.columns import byte_lengths, text_bytes
 
 _STRINGS = (pa.string(), pa.large_string())
 
@@ -161,7 +161,7 @@ class Selection:
         else:
             texts = {path: self._texts(rows, path, errors) for path in self.preparations}
         for column in texts.values():
-            too_long = np.flatnonzero(np.diff(text_bytes(column)[1]) > MAX_RECORD_BYTES)
+            too_long = np.flatnonzero(byte_lengths(column) > MAX_RECORD_BYTES)
             errors.update(dict.fromkeys(too_long.tolist(), TOO_LONG))
         return texts, talks
 

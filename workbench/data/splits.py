@@ -56,6 +56,12 @@ class Splitting:
         """The fields that have to be read to decide the splits."""
         return (self.by,) if self.by else _FIELDS
 
+    def may_hold_out(self, dataset: "Dataset") -> bool:
+        """Whether the records may fall into more than one split."""
+        if self.shares or self.by not in (None, SPLIT) or len(dataset.source.splits) > 1:
+            return True
+        return self.by is None and any(name in _FIELDS for name in dataset.paths)
+
     def evidence(self, batch: Batch) -> dict[str, pa.Array]:
         """What a `Splitter` needs of each record, as columns. Any worker can make these."""
         columns = {}

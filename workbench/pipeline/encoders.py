@@ -36,7 +36,7 @@ from workbench.pipeline.lost_text import (
 )
 from workbench.pipeline.workers import MOSTLY_NATIVE, Pool
 from workbench.tokens import Ints, Kind, kind_of
-from workbench.tokens.columns import as_lists, from_lists, text_bytes
+from workbench.tokens.columns import as_lists, byte_lengths, from_lists
 
 Tokens = TypeVar("Tokens", Ids, WordBatch)
 Result = TypeVar("Result")
@@ -45,7 +45,7 @@ Finish = Callable[[EncodedShard, int], Result]  # takes a shard with ids, and it
 _LOOK_UP_BYTES_PER_WORD = 24
 
 
-class Wanted(NamedTuple):
+class OptionalColumns(NamedTuple):
     """The columns to make beside the tokens."""
 
     offsets: bool = False
@@ -79,7 +79,7 @@ class Encoder(ABC, Generic[Tokens]):
     source: PicklableTokenizer
     affixes: list[Affixes]
 
-    def encode(self, batch: Batch, wanted: Wanted) -> tuple[Batch, EncodedShard]:
+    def encode(self, batch: Batch, wanted: OptionalColumns) -> tuple[Batch, EncodedShard]:
         """The records that were encoded, and their content tokens."""
         tokenizer, columns = self.source.get(), {"record": pa.array(batch.numbers)}
         fields: list[Tokens] = []
@@ -111,7 +111,11 @@ class Encoder(ABC, Generic[Tokens]):
 
     @abstractmethod
     def finish_all(
-        self, finish: Finish[Result], shards: Iterable[StagedShard], wanted: Wanted, pool: Pool
+        self,
+        finish: Finish[Result],
+        shards: Iterable[StagedShard],
+        wanted: OptionalColumns,
+        pool: Pool,
     ) -> Iterator[Result]:
         """Call `finish` on each shard, once its tokens are ids. The results come in order."""
 
@@ -122,7 +126,9 @@ class Encoder(ABC, Generic[Tokens]):
     def _from_encodings(self, encodings: list[Encoding]) -> Tokens: ...
 
     @abstractmethod
-    def _token_columns(self, field: int, tokens: Tokens, wanted: Wanted) -> dict[str, pa.Array]: ...
+    def _token_columns(
+        self, field: int, tokens: Tokens, wanted: OptionalColumns
+    ) -> dict[str, pa.Array]: ...
 
     @abstractmethod
     def _lost_text(self, batch: Batch, fields: list[Tokens]) -> LostText: ...
@@ -153,7 +159,11 @@ class Encoder(ABC, Generic[Tokens]):
 
 class SubwordEncoder(Encoder[Ids]):
     def finish_all(
-        self, finish: Finish[Result], shards: Iterable[StagedShard], wanted: Wanted, pool: Pool
+        self,
+        finish: Finish[Result],
+        shards: Iterable[StagedShard],
+        wanted: OptionalColumns,
+        pool: Pool,
     ) -> Iterator[Result]:
         return pool.map(partial(_load_and_finish, finish), shards)
 
@@ -164,7 +174,9 @@ class SubwordEncoder(Encoder[Ids]):
         ids = np.concatenate([cast(Ints, encoding.ids) for encoding in encodings])
         return Ids(ids.astype(np.int32), np.array(list(map(len, encodings))))
 
-    def _token_columns(self, field: int, tokens: Ids, wanted: Wanted) -> dict[str, pa.Array]:
+    def _token_columns(
+        self, field: int, tokens: Ids, wanted: OptionalColumns
+    ) -> dict[str, pa.Array]:
         tokenizer = self.source.get()
         narrow = tokens.values.astype(np.min_scalar_type(tokenizer.vocab_size))
         columns = {f"tokens{field}": as_lists(narrow, tokens.lengths)}
@@ -192,7 +204,7 @@ class ChatEncoder(SubwordEncoder):
     train_on: str
     skip_bad_rows: bool
 
-    def encode(self, batch: Batch, wanted: Wanted) -> tuple[Batch, EncodedShard]:
+    def encode(self, batch: Batch, wanted: OptionalColumns) -> tuple[Batch, EncodedShard]:
         tokenizer = self.source.get()
         with self._checked(batch):
             chat = Chat(tokenizer, self.train_on).encode_batch(batch.conversations)
@@ -230,7 +242,11 @@ class WordEncoder(Encoder[WordBatch]):
         return cast(WordTokenizer, self.source.get())
 
     def finish_all(
-        self, finish: Finish[Result], shards: Iterable[StagedShard], wanted: Wanted, pool: Pool
+        self,
+        finish: Finish[Result],
+        shards: Iterable[StagedShard],
+        wanted: OptionalColumns,
+        pool: Pool,
     ) -> Iterator[Result]:
         # In this process, since the vocabulary may be too large to send to every worker.
         groups = _groups(shards, self._tokenizer.vocab_size * _LOOK_UP_BYTES_PER_WORD)
@@ -239,7 +255,7 @@ class WordEncoder(Encoder[WordBatch]):
                 yield from results
 
     def _finish_group(
-        self, finish: Finish[Result], wanted: Wanted, group: list[tuple[EncodedShard, int]]
+        self, finish: Finish[Result], wanted: OptionalColumns, group: list[tuple[EncodedShard, int]]
     ) -> list[Result]:
         words = [[shard.words(n) for n in range(len(self.affixes))] for shard, _ in group]
         ids = iter(self._tokenizer.fitted.look_up_all([own.pieces for own in chain(*words)]))
@@ -249,7 +265,7 @@ class WordEncoder(Encoder[WordBatch]):
         ]
 
     def _with_ids(
-        self, shard: EncodedShard, fields: list[WordBatch], ids: list[Any], wanted: Wanted
+        self, shard: EncodedShard, fields: list[WordBatch], ids: list[Any], wanted: OptionalColumns
     ) -> EncodedShard:
         """`ids` has the id of each field's distinct words. Keras drops a word that has none."""
         columns = {}
@@ -274,7 +290,9 @@ class WordEncoder(Encoder[WordBatch]):
         words = [piece for encoding in encodings for piece in encoding.pieces]
         return WordBatch.of(pa.array(words, pa.large_string()), np.array(list(map(len, encodings))))
 
-    def _token_columns(self, field: int, tokens: WordBatch, wanted: Wanted) -> dict[str, pa.Array]:
+    def _token_columns(
+        self, field: int, tokens: WordBatch, wanted: OptionalColumns
+    ) -> dict[str, pa.Array]:
         # The distinct words belong to no one record, so they are all stored in the first row.
         words_per_row = np.zeros(len(tokens.lengths), np.int64)
         words_per_row[0] = len(tokens.pieces)
@@ -340,5 +358,5 @@ def _offset_columns(number: int, texts: pa.Array, encodings: list[Encoding]) -> 
         f"ends{number}": pa.array(
             [one.ends.astype(np.int32) for one in encodings], pa.list_(pa.int32())
         ),
-        f"bytes{number}": pa.array(np.diff(text_bytes(texts)[1])),
+        f"bytes{number}": pa.array(byte_lengths(texts)),
     }

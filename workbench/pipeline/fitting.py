@@ -1,4 +1,4 @@
-"""Fitting a word tokenizer's vocabulary. Every command and the app fit it here, on train."""
+"""Fitting a word tokenizer's vocabulary. It is fitted on train alone."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import cast

@@ -21,7 +21,7 @@ from workbench.tokens.columns import (
     CODE_POINTS,
     IS_WHITESPACE,
     Characters,
-    Found,
+    CodePointsByText,
     row_sums,
     table_of,
 )
@@ -129,7 +129,7 @@ def lost_by_words(
 
 def _missing(
     tokenizer: WordTokenizer, texts: pa.Array, cut: WordBatch
-) -> tuple[Counter[str], Found, Found | None]:
+) -> tuple[Counter[str], CodePointsByText, CodePointsByText | None]:
     """The characters that the tokens lack, and their occurrences in the texts and in the words."""
     if (dropped := tokenizer.always_dropped) is not None:
         found = Characters(texts).found(dropped)

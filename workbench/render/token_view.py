@@ -23,7 +23,7 @@ from workbench.tokens.encoding import IGNORED, disagreements
 
 _VIEW = Path(__file__).with_name("view")
 # They share one scope, in this order, so the view needs no build step and no imports.
-_SCRIPTS = ("text", "pane", "scroller", "flow", "score", "details", "toolbar", "view")
+_SCRIPTS = ("text", "pane", "scroller", "flow", "aligned", "details", "toolbar", "view")
 _CONTROLS = {0: "NULL", 9: "TAB", 10: "LINE FEED", 13: "CARRIAGE RETURN", 27: "ESCAPE"}
 PALETTE = ("#3b82f6", "#e8890c", "#10a37f", "#a855f7", "#e2508f", "#0ea5b7", "#8a9a1b", "#8b7a6b")
 _PLAIN_TOKENS = 2000

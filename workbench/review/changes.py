@@ -78,7 +78,7 @@ def changes_of(review: Review, load: Load = load_entry) -> Changes:
 
 
 def _is_as_reviewed(tokenizer: Tokenizer, stored: str) -> bool:
-    return stored == tokenizer.whole_fingerprint or stored == tokenizer.with_vocabulary(
+    return stored == tokenizer.whole_fingerprint or stored == tokenizer.fingerprint_with_vocabulary(
         fingerprint_in_version_1(tokenizer)
     )
 

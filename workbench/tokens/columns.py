@@ -33,7 +33,11 @@ def text_bytes(texts: pa.Array) -> tuple[memoryview, Ints]:
     return memoryview(content or b"").cast("B")[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
-class Found(NamedTuple):
+def byte_lengths(texts: pa.Array) -> Ints:
+    return np.diff(text_bytes(texts)[1])
+
+
+class CodePointsByText(NamedTuple):
     points: NDArray[np.uint32]
     bounds: Ints  # the offset of each text's first point
 
@@ -41,9 +45,9 @@ class Found(NamedTuple):
     def counts(self) -> Ints:
         return np.diff(self.bounds)
 
-    def only(self, table: Mask) -> "Found":
+    def only(self, table: Mask) -> "CodePointsByText":
         kept = np.flatnonzero(table[self.points])
-        return Found(self.points[kept], np.searchsorted(kept, self.bounds))
+        return CodePointsByText(self.points[kept], np.searchsorted(kept, self.bounds))
 
     def by_character(self) -> Counter[str]:
         histogram = np.bincount(self.points)
@@ -77,13 +81,13 @@ class Characters:
         counts[:0x80] = np.bincount(self._bytes, each, 0x80)[:0x80]
         return counts.astype(np.int64)
 
-    def found(self, table: Mask) -> Found:
+    def found(self, table: Mask) -> CodePointsByText:
         """The occurrences of the characters that are in the table."""
         starts = np.flatnonzero(self.among(table))
         points = self._bytes[starts].astype(np.uint32)
         if (is_wide := points >= 0x80).any():
             points[is_wide] = self._wide[table[self._wide]]
-        return Found(points, np.searchsorted(starts, self.bounds))
+        return CodePointsByText(points, np.searchsorted(starts, self.bounds))
 
     def among(self, table: Mask, *, every_byte: bool = False) -> Mask:
         """For each byte, whether it starts a character of the table, or is any part of one."""

@@ -33,6 +33,9 @@ class Trained:
     held_out: int
     notices: list[str]
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
 
 def train(
     config: Config,

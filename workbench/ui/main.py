@@ -8,7 +8,7 @@ import streamlit as st
 
 from workbench.ui.components import messages, sidebar
 from workbench.ui.pages import PAGES
-from workbench.ui.session import address
+from workbench.ui.session import url_state
 
 _STYLE = """<style>
 .stMainBlockContainer { padding: 4rem 2rem 2rem; }
@@ -20,17 +20,17 @@ _STYLE = """<style>
 
 def main() -> None:
     st.set_page_config("Tokenizer Workbench", "🧩", layout="wide", initial_sidebar_state=290)
-    address.restore()
+    url_state.restore()
     current = st.navigation([page(name) for name in PAGES], position="top")
     if wanted := st.session_state.pop("next page", None):
         st.switch_page(page(wanted))
     st.html(_STYLE)
     sidebar.show()
     messages.show_refusal("page")
-    address.write()
+    url_state.write()
     with messages.showing_errors():
         current.run()
-    address.write()
+    url_state.write()
 
 
 def page(name: str) -> Any:

@@ -11,7 +11,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from workbench.backends.base import Affixes, Encoding, Ids, Tokenizer
-from workbench.backends.subword.fast_engine import ENGINE, MISMATCH, Accelerator, Engine
+from workbench.backends.subword.fast_engine import ENGINE, MISMATCH, CheckedEngine, SplintrEngine
+from workbench.config.base import Options
+from workbench.config.tokenizers import SubwordOptions
 from workbench.errors import library_errors
 from workbench.tokens import Kind, kind_of
 from workbench.tokens.columns import text_bytes
@@ -35,6 +37,7 @@ class SubwordTokenizer(Tokenizer):
     """A subclass gives the ids of a text, and the bytes of each id. Spans are derived from
     those."""
 
+    options_model: ClassVar[type[Options]] = SubwordOptions
     # Options that `definition` already reflects.
     options_in_definition: ClassVar[tuple[str, ...]] = ()
     _was_accelerated = False
@@ -113,11 +116,11 @@ class SubwordTokenizer(Tokenizer):
     def _encode_batch(self, texts: pa.Array, affixes: Affixes) -> Ids:
         self._bytes_so_far += len(text_bytes(texts)[0])
         is_worth_it = self._bytes_so_far >= max(_WORTH_ACCELERATING, 5 * self.vocab_size)
-        if is_worth_it and self._can_accelerate(affixes) and (accelerator := self._accelerator):
+        if is_worth_it and self._can_accelerate(affixes) and (accelerator := self._checked_engine):
             if (ids := accelerator.encode(texts)) is not None:
                 self._was_accelerated = True
                 return ids
-            self._accelerator, self._was_accelerated, self.engine_mismatched = None, False, True
+            self._checked_engine, self._was_accelerated, self.engine_mismatched = None, False, True
             self.notices.append(MISMATCH)
         return self._by_reference(texts.to_pylist(), affixes)
 
@@ -125,12 +128,14 @@ class SubwordTokenizer(Tokenizer):
         return not self.reads_special_tokens(affixes)
 
     @cached_property
-    def _accelerator(self) -> Accelerator | None:
+    def _checked_engine(self) -> CheckedEngine | None:
         if not getattr(self.options, "accelerate", False):
             return None
-        return Accelerator.checked(self.fast_engine, lambda texts: Ids.of(self._library_ids(texts)))
+        return CheckedEngine.checked(
+            self.fast_engine, lambda texts: Ids.of(self._library_ids(texts))
+        )
 
-    def fast_engine(self, splintr: Any) -> Engine | None:
+    def fast_engine(self, splintr: Any) -> SplintrEngine | None:
         return None
 
     @property
@@ -196,9 +201,9 @@ class SubwordTokenizer(Tokenizer):
         roles = {"bos": self.roles.bos, "eos": self.roles.eos, "pad": self.roles.pad}
         return {f"{role}_token": self.piece(n) for role, n in roles.items() if n is not None}
 
-    def entries(self) -> list[tuple[int, str, bytes]]:
+    def vocab_items(self) -> list[tuple[int, str, bytes]]:
         surfaces = self.surfaces.to_pylist()
-        return [(number, piece, surfaces[number]) for number, piece, _ in super().entries()]
+        return [(number, piece, surfaces[number]) for number, piece, _ in super().vocab_items()]
 
     @cached_property
     def special_token_pattern(self) -> re.Pattern[str]:

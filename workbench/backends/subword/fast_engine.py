@@ -42,7 +42,7 @@ class EngineError(WorkbenchError):
     """The fast engine failed a check, so all work that used it has to be redone."""
 
 
-class Engine(NamedTuple):
+class SplintrEngine(NamedTuple):
     """A splintr tokenizer of a kind that is known to match the reference."""
 
     tokenizer: Any
@@ -51,8 +51,8 @@ class Engine(NamedTuple):
     hard_strings: tuple[str, ...] = ()  # for this tokenizer, beside the usual ones
 
 
-class Accelerator:
-    def __init__(self, engine: Engine, reference: Reference) -> None:
+class CheckedEngine:
+    def __init__(self, engine: SplintrEngine, reference: Reference) -> None:
         self._engine, self._reference = engine, reference
         self._tried, self._differs = np.zeros((2, CODE_POINTS), bool)
         # Newer Unicode composes pairs of letters in these scripts, which probing one code point at
@@ -63,8 +63,8 @@ class Accelerator:
 
     @classmethod
     def checked(
-        cls, find: Callable[[Any], Engine | None], reference: Reference
-    ) -> "Accelerator | None":
+        cls, find: Callable[[Any], SplintrEngine | None], reference: Reference
+    ) -> "CheckedEngine | None":
         """None where splintr is missing, does not cover the tokenizer, or fails a hard string."""
         try:
             import splintr

@@ -12,7 +12,6 @@ from workbench.tokens.trace import Trace
 
 
 class SentencePiece(SubwordTokenizer):
-    options_model = SubwordOptions
     libraries = ("sentencepiece",)
     releases_gil = True
 

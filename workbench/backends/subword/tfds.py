@@ -14,6 +14,7 @@ _UNDERSCORE = "\\&undsc"  # TFDS's escape for it, since "_" stands for a space
 
 
 class TfdsSubwords(SubwordTokenizer):
+    options_model = Options  # it has no special tokens
     libraries = ("tensorflow-datasets",)
     roles = TokenRoles(pad=0)
 

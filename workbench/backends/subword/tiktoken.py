@@ -9,7 +9,7 @@ import regex
 
 from workbench.backends.base import Step, TokenRoles
 from workbench.backends.subword.base import SubwordTokenizer
-from workbench.backends.subword.fast_engine import Engine
+from workbench.backends.subword.fast_engine import SplintrEngine
 from workbench.config.tokenizers import TiktokenOptions
 from workbench.errors import WorkbenchError, did_you_mean, library_errors
 from workbench.paths import allowed
@@ -18,7 +18,7 @@ _LONG_RUN = 100_000  # characters of whitespace
 _HAS_LONG_RUN = regex.compile(rf"(?<!\s)\s{{{_LONG_RUN}}}")
 
 
-class Published(NamedTuple):
+class KnownEncoding(NamedTuple):
     sha256: str  # of the rank file
     pattern: str
     special_tokens: dict[str, int]
@@ -27,18 +27,18 @@ class Published(NamedTuple):
 # OpenAI's encodings. tiktoken gives these facts only after it has downloaded the ranks, so they
 # are listed here, and a test compares them with tiktoken's.
 _GPT2_PATTERN = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"
-PUBLISHED = {
-    "r50k_base": Published(
+KNOWN_ENCODINGS = {
+    "r50k_base": KnownEncoding(
         "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930",
         _GPT2_PATTERN,
         {"<|endoftext|>": 50256},
     ),
-    "p50k_base": Published(
+    "p50k_base": KnownEncoding(
         "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069",
         _GPT2_PATTERN,
         {"<|endoftext|>": 50256},
     ),
-    "cl100k_base": Published(
+    "cl100k_base": KnownEncoding(
         "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
         r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+"
         r"| ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s",
@@ -50,7 +50,7 @@ PUBLISHED = {
             "<|endofprompt|>": 100276,
         },
     ),
-    "o200k_base": Published(
+    "o200k_base": KnownEncoding(
         "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
         r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s"
         r"|'t|'re|'ve|'m|'ll|'d)?"
@@ -96,13 +96,13 @@ class Tiktoken(SubwordTokenizer):
         words = regex.finditer(self.pattern, text)
         return [n for word in words for n in self._encoding._encode_single_piece(word[0])]
 
-    def fast_engine(self, splintr: Any) -> Engine | None:
+    def fast_engine(self, splintr: Any) -> SplintrEngine | None:
         pattern = self.pattern
-        if pattern not in [known.pattern for known in PUBLISHED.values()]:
+        if pattern not in [known.pattern for known in KNOWN_ENCODINGS.values()]:
             return None
         # splintr takes no possessive repeats. In these patterns they change no match, so drop them.
         greedy = regex.sub(r"(?<=[+*?]|\d\})\+", "", pattern)
-        return Engine(splintr.Tokenizer.from_bytes(rank_file(self._encoding), greedy))
+        return SplintrEngine(splintr.Tokenizer.from_bytes(rank_file(self._encoding), greedy))
 
     def surface(self, token_id: int) -> bytes:
         try:
@@ -165,18 +165,20 @@ def _from_file(path: Path, options: TiktokenOptions) -> Any:
         raise WorkbenchError(f"{path} is incomplete: it has no token for byte {missing[0]}.")
 
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    same = next((known for known in PUBLISHED.values() if known.sha256 == digest), None)
+    same = next((known for known in KNOWN_ENCODINGS.values() if known.sha256 == digest), None)
     pattern = options.pattern or (same.pattern if same else None)
-    if pattern and pattern not in PUBLISHED and regex.fullmatch(r"[\w.-]+", pattern):
-        raise WorkbenchError(f'"{pattern}" is neither a regex nor one of: {", ".join(PUBLISHED)}.')
+    if pattern and pattern not in KNOWN_ENCODINGS and regex.fullmatch(r"[\w.-]+", pattern):
+        raise WorkbenchError(
+            f'"{pattern}" is neither a regex nor one of: {", ".join(KNOWN_ENCODINGS)}.'
+        )
     if pattern is None:
         raise WorkbenchError(
-            f"{path} does not include its pre-tokenizer, and a guess would give wrong "
-            f'ids. Set its option "pattern" to that regex, or to one of: {", ".join(PUBLISHED)}.'
+            f"{path} does not include its pre-tokenizer, and a guess would give wrong ids. Set "
+            f'its option "pattern" to that regex, or to one of: {", ".join(KNOWN_ENCODINGS)}.'
         )
     return tiktoken.Encoding(
         path.stem,
-        pat_str=PUBLISHED[pattern].pattern if pattern in PUBLISHED else pattern,
+        pat_str=KNOWN_ENCODINGS[pattern].pattern if pattern in KNOWN_ENCODINGS else pattern,
         mergeable_ranks=ranks,
         special_tokens=options.special_tokens or (same.special_tokens if same else {}),
     )

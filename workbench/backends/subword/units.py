@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from workbench.backends.subword.base import SubwordTokenizer
+from workbench.config.base import Options
 from workbench.tokens.spans import code_points
 
 
 class Bytes(SubwordTokenizer):
+    options_model = Options  # it has no special tokens
     vocab_size = 256
 
     def ids_of(self, texts: list[str]) -> list[Any]:
@@ -20,6 +22,7 @@ class Bytes(SubwordTokenizer):
 
 
 class Chars(SubwordTokenizer):
+    options_model = Options  # it has no special tokens
     vocab_size = sys.maxunicode + 1
 
     def ids_of(self, texts: list[str]) -> list[Any]:

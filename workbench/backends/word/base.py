@@ -20,7 +20,7 @@ from workbench.config.tokenizers import WordOptions
 from workbench.errors import WorkbenchError, library_errors
 from workbench.paths import allowed
 from workbench.tokens import WHITESPACE, Ints, Kind, kind_of
-from workbench.tokens.columns import IS_WHITESPACE, Characters, row_sums, text_bytes
+from workbench.tokens.columns import IS_WHITESPACE, Characters, byte_lengths, row_sums
 from workbench.tokens.spans import Mask, Span, byte_offsets, covered, lost_spans
 from workbench.tokens.trace import Trace
 
@@ -191,6 +191,11 @@ class WordTokenizer(Tokenizer):
     def vocab_size(self) -> int:
         return self.fitted.size
 
+    def vocab_size_with(self, distinct_words: int) -> int:
+        if self.vocabulary:
+            return self.vocab_size
+        return self.build_vocabulary(WordCounts()).size + distinct_words
+
     @property
     def roles(self) -> TokenRoles:
         unknown = self.vocabulary.unknown_id if self.vocabulary else None
@@ -222,7 +227,7 @@ class WordTokenizer(Tokenizer):
     def settings(self) -> dict[str, Any]:
         return {key: value for key, value in super().settings().items() if key != "vocabulary"}
 
-    def with_vocabulary(self, fingerprint: str) -> str:
+    def fingerprint_with_vocabulary(self, fingerprint: str) -> str:
         words = self.vocabulary.as_json() if self.vocabulary else b""
         return hashlib.sha256(fingerprint.encode() + words).hexdigest()
 
@@ -271,7 +276,7 @@ class WordTokenizer(Tokenizer):
         if self._reshapes:
             pieces = pa.array(map(self.as_piece, cut.pieces.to_pylist()), pa.large_string())
             cut = cut._replace(pieces=pieces)
-        return cut.only(np.diff(text_bytes(cut.pieces)[1]) > 0)
+        return cut.only(byte_lengths(cut.pieces) > 0)
 
     def _decode(self, ids: list[int]) -> str:
         return self.joined(map(self.piece, ids))

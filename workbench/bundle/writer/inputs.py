@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from workbench.bundle.manifest import FilePrefix, Input, Manifest, sha256_of
+from workbench.bundle.manifest import ExportRun, FilePrefix, Manifest, sha256_of
 from workbench.bundle.writer.plan import Plan
 from workbench.config import Preparation
 from workbench.data import Dataset
@@ -129,7 +129,7 @@ def repeated_input(dataset: Dataset, hashes: dict[str, str], earlier: Manifest) 
     return None
 
 
-def _rewritten(dataset: Dataset, runs: list[Input]) -> str | None:
+def _rewritten(dataset: Dataset, runs: list[ExportRun]) -> str | None:
     """The name of a file that has replaced an input of version 1, and can't be compared by
     bytes."""
     here = [r for r in runs if r.version == 1 and r.options.source == dataset.options.source]
@@ -178,7 +178,7 @@ def _match_by_prefix(dataset: Dataset, stored: list[FilePrefix]) -> tuple[str, s
     return None
 
 
-def _stored_prefixes(run: Input) -> list[FilePrefix]:
+def _stored_prefixes(run: ExportRun) -> list[FilePrefix]:
     """Version 1 stored no prefixes. They can be computed if its input is still there, unchanged."""
     if run.version > 1 or not run.files:
         return run.file_prefixes

@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.bundle.manifest import (
     FORMAT_VERSION,
-    Input,
+    ExportRun,
     Manifest,
     Probe,
     Size,
@@ -34,7 +34,7 @@ PROBES = (
 )
 
 
-def write_metadata(draft: Draft, run: Input, review: dict[str, Any] | None) -> None:
+def write_metadata(draft: Draft, run: ExportRun, review: dict[str, Any] | None) -> None:
     folder, plan, earlier, sizes = draft.folder, draft.plan, draft.store, draft.sizes
     runs = [*map(without_quoted_data, earlier.inputs if earlier else []), run]
     if review and review["data"] != runs[-1].files:
@@ -93,7 +93,7 @@ def describe_run(
     collector: RowCollector,
     inputs: Inputs,
     earlier: Manifest | None,
-) -> Input:
+) -> ExportRun:
     dataset, stats = plan.dataset, plan.dataset.stats
     source_records: int | None = stats.records
     if dataset.stopped_at_limit:
@@ -102,7 +102,7 @@ def describe_run(
         name: how for name, how in dataset.selection.preparations.items() if how.non_defaults()
     }
     settled = {"fields": plan.fields, "prepare": prepare, "keep": list(plan.extra_columns)}
-    return Input(
+    return ExportRun(
         version=FORMAT_VERSION,
         data=dataset.options.replace(**settled).all_values(),
         files=inputs.hashes(),

@@ -126,9 +126,10 @@ def announcements(plan: Plan) -> Iterator[str]:
     yield from expected.warnings()
     if cost := expected.overflows.get(str(plan.options.overflow)):
         yield (
-            f"With {plan.options.overflow}, the first {count_of(expected.records, 'record')} give "
-            f"{cost.rows:,} rows, {cost.records_cut:,} records cut or dropped, "
-            f"{cost.tokens_lost:,} tokens lost."
+            f"With {plan.options.overflow}, a trial on the first "
+            f"{count_of(expected.records, 'record')} gives {count_of(cost.rows, 'row')}, "
+            f"{count_of(cost.records_cut, 'record')} cut or dropped, "
+            f"{count_of(cost.tokens_lost, 'token')} lost."
         )
 
 

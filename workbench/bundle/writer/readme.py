@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from workbench.bundle.manifest import Input, Manifest
+from workbench.bundle.manifest import ExportRun, Manifest
 from workbench.bundle.writer.plan import Plan
 from workbench.bundle.writer.serving import serving_code
 from workbench.render.escaping import code
@@ -48,7 +48,7 @@ def describe_counts(counts: dict[str, int]) -> list[str]:
     return [f"{what}: {counts[key]:,}" for key, what in _COUNT_NAMES.items() if counts.get(key)]
 
 
-def summary(run: Input) -> str:
+def summary(run: ExportRun) -> str:
     """How many records an export took, and what it skipped, cut or lost."""
     whole = f"{run.source_records:,}" if run.source_records else f"the first {run.records_read:,}"
     return "; ".join([f"{run.records:,} of {whole} records", *describe_counts(run.counts)])

@@ -16,7 +16,7 @@ from workbench.data.fields import as_json
 from workbench.data.splits import Splitting
 from workbench.errors import Option, QuestionError, WorkbenchError
 from workbench.pipeline.encoded import EncodedShard
-from workbench.pipeline.encoders import Encoder, Wanted, encoder_for
+from workbench.pipeline.encoders import Encoder, OptionalColumns, encoder_for
 from workbench.pipeline.workers import HALF_NATIVE, IN_PYTHON, MOSTLY_NATIVE, Pool
 from workbench.tokens import Ints
 from workbench.tokens.columns import text_bytes
@@ -43,7 +43,7 @@ class ShardEncoder:
     """The work on one shard."""
 
     encoder: Encoder[Any]
-    wanted: Wanted
+    wanted: OptionalColumns
     splitting: Splitting
     extra_fields: tuple[str, ...]
     finds_labels: bool
@@ -57,7 +57,7 @@ class ShardEncoder:
         options = plan.options
         return cls(
             encoder_for(tokenizer, plan.field_affixes, plan.config if plan.chat else None),
-            Wanted(options.offsets or plan.cuts_text, options.text, options.pieces),
+            OptionalColumns(options.offsets or plan.cuts_text, options.text, options.pieces),
             plan.splitting,
             tuple(plan.extra_columns),
             plan.finds_labels,

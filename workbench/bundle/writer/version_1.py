@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from workbench.backends import WordTokenizer
 from workbench.backends.version_1 import defaults_ignored_in_version_1, has_special_pieces
-from workbench.bundle.manifest import Input
+from workbench.bundle.manifest import ExportRun
 from workbench.bundle.writer.plan import Plan
 from workbench.config.data import DataOptions
 from workbench.data import Dataset
 from workbench.data.fields import SPLIT
 from workbench.data.readers.file import File
 from workbench.data.sampling import draws
-from workbench.data.sources.file_splits import Splits
+from workbench.data.sources.file_splits import FileSplits
 from workbench.data.sources.files import Files
 from workbench.data.splits import Splitter, Splitting
 from workbench.errors import Message, WorkbenchError
@@ -158,8 +158,8 @@ class FilesOfVersion1(Files):
     def _checked(self, files: dict[str, File], is_folder: bool) -> dict[str, File]:
         return {name: file for name, file in files.items() if name in self._names} or files
 
-    def _splits(self, names: list[str]) -> Splits:
-        return Splits(splits_in_version_1(names, self.options.split))
+    def _splits(self, names: list[str]) -> FileSplits:
+        return FileSplits(splits_in_version_1(names, self.options.split))
 
 
 def splits_in_version_1(names: list[str], chosen: str | None) -> dict[str, str]:
@@ -181,7 +181,7 @@ def _splits_in(name: str) -> set[str]:
     return {_SAME.get(word, word) for word in named[-1:] or next(filter(None, words), [])}
 
 
-def without_quoted_data(run: Input) -> Input:
+def without_quoted_data(run: ExportRun) -> ExportRun:
     """Remove the quotes of skipped rows that version 1 stored, and keep their places."""
     if run.version > 1:
         return run

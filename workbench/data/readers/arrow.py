@@ -1,5 +1,6 @@
 """Arrow IPC files and streams, such as Feather and the files of `datasets.save_to_disk`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +13,7 @@ from flatbuffers.table import Table
 
 from workbench.data.blocks import BLOCK_BYTES, Block, Rows, loaded, refuse_if_huge
 from workbench.data.readers.file import File
-from workbench.errors import library_errors
+from workbench.errors import WorkbenchError, library_errors
 from workbench.tokens import Ints
 
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
@@ -30,6 +31,7 @@ def read(file: File) -> Iterator[Block]:
         checks = checked_batches(mapped.read_buffer(), file.name)
         _check_next(checks, file)
         for batch, share in _batches(file.path):
+            batch.validate(full=True)  # pyarrow follows a damaged file's offsets unchecked
             for rows in arrow_rows(batch, file.columns):
                 yield file.block("row", loaded(rows), share)
             _check_next(checks, file)
@@ -55,6 +57,8 @@ def _batches(path: Path) -> Iterator[tuple[pa.RecordBatch, float]]:
 
 def arrow_rows(batch: pa.RecordBatch, columns: frozenset[str] | None) -> Iterator[Rows]:
     """Cut a batch of any size into blocks."""
+    if twice := [name for name, count in Counter(batch.column_names).items() if count > 1]:
+        raise WorkbenchError(f'The table has two columns called "{twice[0]}". Rename or drop one.')
     if columns is not None:
         batch = batch.select([name for name in batch.column_names if name in columns])
     sizes = np.cumsum(_row_sizes(batch))

@@ -21,8 +21,9 @@ _UNSAVED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*><f>([^<]*)</f>(?:<v ?/>|<v></
 
 
 def read(file: File) -> Iterator[Block]:
-    check_size(file)
     unreadable = f"{file.name} can't be read"
+    with library_errors(unreadable, only=(NotImplementedError,)):  # zipfile, on a damaged header
+        check_size(file)
     with library_errors(unreadable), CalamineWorkbook.from_path(file.path) as workbook:
         sheet = _sheet(workbook, file)
     if sheet is None:

@@ -28,7 +28,7 @@ _HUB_SHARD = re.compile(r"(?:.*/)?(\w+)-\d{5}-of-\d{5}[^/]*")
 _SAVED_SHARD = re.compile(r"(?:.*/)?(\w+)/data-\d{5}-of-\d{5}\.arrow")  # by save_to_disk
 
 
-class Splits(NamedTuple):
+class FileSplits(NamedTuple):
     of_file: dict[str, str]  # empty if all files are read as one split
     lone: str | None = None  # in that case, the split that all their names mention
     notices: tuple[str, ...] = ()
@@ -42,17 +42,17 @@ class _NameEvidence(NamedTuple):
     folder: str = ""
 
 
-def splits_of(names: list[str], options: DataOptions) -> Splits:
+def splits_of(names: list[str], options: DataOptions) -> FileSplits:
     splits = _by_names(names, options)
     source = _of_name(PurePosixPath(options.source).name)
     if splits.of_file or splits.lone or not source.is_whole_name:
         return splits
     # The source is itself a folder such as new/test.
     lone = min(source.splits)
-    return Splits(dict.fromkeys(names, lone)) if options.split == lone else Splits({}, lone)
+    return FileSplits(dict.fromkeys(names, lone)) if options.split == lone else FileSplits({}, lone)
 
 
-def _by_names(names: list[str], options: DataOptions) -> Splits:
+def _by_names(names: list[str], options: DataOptions) -> FileSplits:
     # Ignore the folders that hold every file, as eval does in eval/train.jsonl and eval/test.jsonl.
     shared = len(PurePosixPath(posixpath.commonpath(list(map(posixpath.dirname, names)))).parts)
     told = _by_hub_names(names, shared, options) or _by_paths(names, shared)
@@ -64,9 +64,9 @@ def _by_names(names: list[str], options: DataOptions) -> Splits:
         _refuse_held_out_in_train(told, options)
     if not unclear and (len(kinds) > 1 or options.split in kinds):
         of_file = {name: min(own.splits) for name, own in told.items()}
-        return Splits(of_file, notices=_subsets(names))
+        return FileSplits(of_file, notices=_subsets(names))
     if options.split == "all" or all(own.splits == kinds for own in told.values()):
-        return Splits({}, None if unclear else min(kinds))
+        return FileSplits({}, None if unclear else min(kinds))
 
     telling = [name for name, own in told.items() if own.splits]
     are_few_words = 10 * len(telling) <= len(names) and not any(
@@ -74,7 +74,9 @@ def _by_names(names: list[str], options: DataOptions) -> Splits:
     )
     # Among documents, blood_test.txt is a title. Among shards, it may be the held-out data.
     if are_few_words and (kinds == {TRAIN} or (options.unit == "file" and TRAIN not in kinds)):
-        return Splits({}, notices=(f"All files are read as one split, including {telling[0]}.",))
+        return FileSplits(
+            {}, notices=(f"All files are read as one split, including {telling[0]}.",)
+        )
     remedy = "Unpack the archive, and rename" if is_archive(options.source) else "Rename"
     raise WorkbenchError(
         f"{options.source} has files for {', '.join(sorted(kinds))}, such as {telling[0]}, but "

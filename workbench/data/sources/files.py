@@ -26,7 +26,7 @@ from workbench.data.fields import FILE, SPLIT, Row
 from workbench.data.readers.archive import is_archive
 from workbench.data.readers.file import File
 from workbench.data.sources.base import Source, until_finished
-from workbench.data.sources.file_splits import Splits, splits_of
+from workbench.data.sources.file_splits import FileSplits, splits_of
 from workbench.data.sources.folders import (
     data_among,
     files_among,
@@ -186,7 +186,7 @@ class Files(Source):
         self.files = {file.name_on_disk: file.path for file in self._files.values()}
         self.file_count = len(self._files)
 
-    def _splits(self, names: list[str]) -> Splits:
+    def _splits(self, names: list[str]) -> FileSplits:
         return splits_of(names, self.options)
 
     def _find(self, source: str) -> dict[str, File]:

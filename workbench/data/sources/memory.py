@@ -118,13 +118,19 @@ def _in_memory(data: Any) -> InMemory:
         # A Dataset knows the split that it was loaded as, such as test or test[:10%].
         name = str(data.split).partition("[")[0] if _is_a(data, "datasets", "Dataset") else ""
         return InMemory({None: _reader_of(data)}, {None: _length_of(data)}, split_named_by(name))
-    are_lists = all(isinstance(value, list | tuple | np.ndarray) for value in data.values())
-    are_series = all(_is_a(value, "pandas", "Series") for value in data.values())
-    if (are_lists or are_series) and not any(split_named_by(str(key)) for key in data):
-        if len(set(map(len, data.values()))) > 1:
-            raise UsageError("The data is a dict of columns, and their lengths differ.")
-        rows = zip(*data.values(), strict=True)
-        return _in_memory([dict(zip(data, row, strict=True)) for row in rows])
+    splits = [key for key in data if split_named_by(str(key))]
+    if all(map(_is_column, data.values())) and len(splits) < len(data):
+        if splits:
+            raise UsageError(
+                f'The data is a dict of lists, and only some keys name a split, as "{splits[0]}" '
+                "does. Pass columns as a DataFrame, and splits as a dict of DataFrames."
+            )
+        return _in_memory(_records_of_columns(data))
+    _require_same_label_names(data)
+    data = {
+        key: _records_of_columns(part) if isinstance(part, Mapping) else part
+        for key, part in data.items()
+    }
     names = {key: str(key).lower().replace("-", "_").replace(".", "_") for key in data}
     for key, name in names.items():
         if isinstance(data[key], str) or not isinstance(data[key], Iterable | pa.Table):
@@ -143,7 +149,51 @@ def _in_memory(data: Any) -> InMemory:
     )
 
 
+def _is_column(value: Any) -> bool:
+    is_series = _is_a(value, "pandas", "Series") or _is_a(value, "polars", "Series")
+    return is_series or isinstance(value, list | tuple | np.ndarray | pa.Array | pa.ChunkedArray)
+
+
+def _records_of_columns(columns: Mapping[Any, Any]) -> Any:
+    if not all(map(_is_column, columns.values())):
+        raise UsageError(
+            "The data is a dict of dicts whose values are not lists. If it is from "
+            "DataFrame.to_dict, pass the DataFrame itself."
+        )
+    if len(set(map(len, columns.values()))) > 1:
+        raise UsageError(
+            "The data is a dict of columns, and their lengths differ. If they are splits, name "
+            "them like train and test, or pass a dict of DataFrames."
+        )
+    if any(_is_a(column, "pandas", "Series") for column in columns.values()):
+        with library_errors("The columns can't be aligned by their indexes"):
+            return sys.modules["pandas"].DataFrame(dict(columns))
+    lists = (c.to_pylist() if hasattr(c, "to_pylist") else c for c in columns.values())
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def _require_same_label_names(splits: Mapping[Any, Any]) -> None:
+    """A ClassLabel is exported as its number, which has to mean the same in every split."""
+    seen: dict[str, list[str]] = {}
+    for split, part in splits.items():
+        features = part.features if _is_a(part, "datasets", "Dataset") else {}
+        for column, feature in features.items():
+            if _is_a(feature, "datasets", "ClassLabel"):
+                pairs = zip(seen.setdefault(column, feature.names), feature.names, strict=False)
+                if any(one != other for one, other in pairs):
+                    raise UsageError(
+                        f'"{column}" numbers its classes differently in {split}. Make the splits '
+                        "agree with Dataset.align_labels_with_mapping."
+                    )
+
+
 def _reader_of(data: Any) -> Read:
+    if _is_a(data, "polars", "LazyFrame"):
+        data = data.collect()
+    if _is_a(data, "polars", "Series"):
+        data = data.to_frame(data.name or "text")
+    if _is_a(data, "datasets", "IterableDataset"):
+        data = data.with_format(None)
     if _is_a(data, "pandas", "DataFrame"):
         return _reader_of_frame(data)
     if _is_a(data, "pandas", "Series"):
@@ -176,16 +226,25 @@ def _reader_of(data: Any) -> Read:
 def _reader_of_frame(frame: Any) -> Read:
     if levels := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(levels)
-    frame = frame.rename(columns=str)
+    frame = frame.set_axis(list(map(_column_name, frame.columns)), axis="columns")
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise UsageError(f'The DataFrame has two columns called "{twice}". Rename or drop one.')
+    for name, kind in frame.dtypes.items():
+        # Arrow would hold a period as a count since 1970, and an interval as its two ends.
+        if str(getattr(kind, "categories", frame[name]).dtype).startswith(("period", "interval")):
+            frame[name] = frame[name].astype("string")
     if (frame.dtypes == object).any():  # noqa: E721 (it compares each column's type)
         # Arrow would give dicts each other's keys, and refuses a column of mixed types.
         rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
         return partial(_rows_of_items, rows, "text")
     with library_errors("The DataFrame can't be read as an Arrow table"):
         return partial(_rows_of_tables, [pa.Table.from_pandas(frame, preserve_index=False)])
+
+
+def _column_name(label: Any) -> str:
+    """A column of a MultiIndex is named by its levels that are not empty."""
+    return ".".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
 
 
 def _rows_of_dataset(dataset: Any, columns: frozenset[str] | None) -> Iterator[Rows]:
@@ -206,15 +265,13 @@ def _rows_of_items(
     def sized(number: int, item: Any) -> tuple[int, int, Row | str]:
         if type(item) is str:
             return number, len(item), {text_field: item}
-        item = _plain(item)
+        kind, item = type(item).__name__, _plain(item)
         if isinstance(item, list) and all(isinstance(message, dict) for message in item):
             item = {"messages": item}
         elif item is None or isinstance(item, str | bytes):
             item = {text_field: item}
-        elif isinstance(item, float) and math.isnan(item):  # how pandas marks a missing text
-            item = {text_field: None}
         if not isinstance(item, dict):
-            return number, 0, f"is a {type(item).__name__}, and neither a text nor a dict"
+            return number, 0, f"has the type {kind}, and is neither a text nor a dict"
         return number, _size_of(item), item
 
     return in_blocks(sized(number, item) for number, item in enumerate(items, 1))
@@ -222,8 +279,12 @@ def _rows_of_items(
 
 def _plain(value: Any) -> Any:
     """A copy in Python's own types, as if it were read from JSON."""
-    if type(value) in (str, int, float, bool) or value is None:
+    if type(value) in (str, int, bool) or value is None:
         return value
+    if type(value) is float:
+        return None if math.isnan(value) else value
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' other marks of a missing value
+        return None
     if isinstance(value, Mapping):
         return {str(key): _plain(inner) for key, inner in value.items()}
     if hasattr(value, "_asdict"):  # a named tuple, as from DataFrame.itertuples

@@ -5,7 +5,7 @@ const MOST_CHARACTERS = 8;
 
 function drawDetails(model, focus, isPinned) {
   if (!focus) {
-    return `<p class="hint">Point at a token to see its id and bytes. Click to pin it, Shift-click to
+    return `<p class="hint">Point at a token to see its id and bytes. Click to select it, Shift-click to
       extend. Keys: arrows move, Enter pins, N and P go to the next and previous disagreement.</p>`;
   }
   const pane = model.panes[focus.pane];
@@ -35,7 +35,7 @@ function drawDetails(model, focus, isPinned) {
     fact("characters", `${source.charactersBefore(low)}–${source.charactersBefore(high)}`),
     fact("hex", (bytes.join(" ") || "none") + more(end - start > MOST_BYTES)),
     focus.token !== undefined && pane.lost.within(start, end).length ? '<span class="error">has lost text</span>' : "",
-    isPinned ? '<span class="pin">pinned</span>' : "",
+    isPinned ? '<span class="pin">selected</span>' : "",
   );
   const characters = [...source.slice(...source.widened(low, Math.min(high, low + 4 * MOST_CHARACTERS + 1)))];
   const points = characters.slice(0, MOST_CHARACTERS).map((character) =>

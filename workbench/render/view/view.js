@@ -53,7 +53,7 @@ class View {
     const sharesText = model.panes.every((pane) => pane.source === model.source);
     const isAligned = this.mode === "aligned" && sharesText;
     this.width = this.body.clientWidth;
-    this.scrollers = isAligned ? this.layOutScore() : this.layOutPanes();
+    this.scrollers = isAligned ? this.layOutAligned() : this.layOutPanes();
     for (const scroller of this.scrollers) {
       scroller.update([Math.max(0, firstWhere(scroller.heights.length, (at) => scroller.cuts[at] > byte) - 1), share]);
     }
@@ -96,14 +96,14 @@ class View {
     });
   }
 
-  layOutScore() {
+  layOutAligned() {
     const { model } = this;
     this.body.style.gridTemplateColumns = "minmax(0, 1fr)";
-    this.body.innerHTML = '<div class="score" tabindex="0" role="group" aria-label="Aligned tokens"></div>';
+    this.body.innerHTML = '<div class="aligned-view" tabindex="0" role="group" aria-label="Aligned tokens"></div>';
     const bytesALine = Math.max(16, Math.floor((this.width - NAME_WIDTH - 40) / BYTE_WIDTH));
     return [new Scroller(this.body.firstChild, {
       cuts: model.source.cuts(Math.ceil(bytesALine * 0.6), bytesALine),
-      draw: (start, end) => drawSystem(model, start, end),
+      draw: (start, end) => drawAlignedLine(model, start, end),
       guess: () => ROW_HEIGHT * (model.panes.length + 2) + 6,
       height: model.isPrinted ? 4000 : Math.max(300, innerHeight - this.roomForOthers),
       onDraw: () => this.light(),

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from workbench.config.wording import in_app_words
+from workbench.config.option_names import in_app_words
 from workbench.errors import WorkbenchError
 from workbench.render.escaping import plain
 from workbench.ui.session import state

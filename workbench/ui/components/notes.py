@@ -88,7 +88,7 @@ def writing(review: Review, place: TextLocation, shown: str) -> None:
     pin = state.view().pin
     with st.container(border=True):
         about = (
-            f"the pinned bytes {pin[0]}–{pin[1]}"
+            f"the selected bytes {pin[0]}–{pin[1]}"
             if pin
             else "this text (click a token to narrow it)"
         )

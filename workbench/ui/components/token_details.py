@@ -69,7 +69,7 @@ def _first_shown(starts: Any, what: str) -> int:
     pin = state.view().pin
     if len(starts) <= _MOST_ROWS:
         return 0
-    st.caption(f"{_MOST_ROWS:,} of {len(starts):,} {what}. Pin a token to start from there.")
+    st.caption(f"{_MOST_ROWS:,} of {len(starts):,} {what}. Select a token to start from there.")
     return int(np.searchsorted(starts, pin[0])) if pin else 0
 
 
@@ -129,9 +129,9 @@ def _why(subject: Subject) -> None:
         assert before and after
         text = before[0] + text[start + 1 : end] + after[0]
     st.caption(
-        "For the pinned word."
+        "For the selected word."
         if pin
-        else "For the start of the text. Pin a token for its word alone."
+        else "For the start of the text. Select a token for its word alone."
     )
     steps = subject.ask(tokenizing.explain, text[:_AROUND_THE_PIN])
     if not steps:

@@ -11,7 +11,7 @@ from workbench.comparison.report import NO_BEST, add_comparison
 from workbench.comparison.results import ComparisonData
 from workbench.config import TokenizerConfig
 from workbench.config.file import Config
-from workbench.config.wording import option_info
+from workbench.config.option_names import option_info
 from workbench.errors import Message, WorkbenchError
 from workbench.progress import count_of
 from workbench.render.document import Html

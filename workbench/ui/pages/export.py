@@ -10,7 +10,7 @@ from workbench.bundle.writer.preview import ExportPreview
 from workbench.bundle.writer.work_dir import WorkDir
 from workbench.config.export import FORMATS
 from workbench.config.file import Config
-from workbench.config.wording import option_info
+from workbench.config.option_names import option_info
 from workbench.data.fields import Row
 from workbench.errors import QuestionError, WorkbenchError, library_errors
 from workbench.paths import CONFIG_FILE, MANIFEST_FILE, allowed, free_name
@@ -84,7 +84,7 @@ def _starting(config: Config, is_ready: bool) -> None:
         )
         starter = st.container(width="content")
     with messages.showing_errors():
-        flags, may_write = _about_what_is_there(allowed(folder), config)
+        flags, may_write = _existing_output_controls(allowed(folder), config)
 
         def start() -> None:
             # A value may arrive together with the click, after this page was drawn.
@@ -102,10 +102,10 @@ def _starting(config: Config, is_ready: bool) -> None:
                 disabled=not (is_ready and may_write),
                 icon=":material/output:",
             )
-        _without_the_browser(config, [f"--output={folder}", *flags])
+        _equivalent_command(config, [f"--output={folder}", *flags])
 
 
-def _about_what_is_there(target: Path, config: Config) -> tuple[list[str], bool]:
+def _existing_output_controls(target: Path, config: Config) -> tuple[list[str], bool]:
     """The flags that the user's answers stand for, and whether they let the export go ahead."""
     flags, may_write = [], True
     if (target / MANIFEST_FILE).is_file():
@@ -124,7 +124,7 @@ def _about_what_is_there(target: Path, config: Config) -> tuple[list[str], bool]
     return flags, may_write
 
 
-def _without_the_browser(config: Config, flags: list[str]) -> None:
+def _equivalent_command(config: Config, flags: list[str]) -> None:
     st.caption(plain(f"The same without the browser, once the config is saved as {CONFIG_FILE}:"))
     st.code(
         shlex.join(["workbench", "export", "--config", CONFIG_FILE, *flags]),
@@ -203,10 +203,10 @@ def _options(config: Config, overview: Overview) -> None:
         options=list(FORMATS),
     )
     messages.caption(FORMATS[options.format])
-    _folded(config, overview)
+    _option_expanders(config, overview)
 
 
-def _folded(config: Config, overview: Overview) -> None:
+def _option_expanders(config: Config, overview: Overview) -> None:
     options = config.export
     with st.expander("Loss" if config.data.chat else "Special tokens"):
         form(

@@ -19,7 +19,7 @@ from workbench.tokens import Kind
 from workbench.tokens.encoding import disagreements
 from workbench.ui.components import messages, notes, record_picker, token_details, widgets
 from workbench.ui.components.token_view import token_view
-from workbench.ui.session import address, state
+from workbench.ui.session import state, url_state
 from workbench.ui.workers import calls, reading
 from workbench.ui.workers.reading import Overview
 
@@ -93,7 +93,7 @@ def _tokens(record: Record | None, place: TextLocation) -> None:
     token_details.show(panes, data)
     if record:
         _about(record, place)
-    address.write()
+    url_state.write()
 
 
 def _review() -> Review | None:

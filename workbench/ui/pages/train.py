@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from workbench.config import TokenizerConfig, TrainOptions
-from workbench.config.wording import as_arguments
+from workbench.config.option_names import as_arguments
 from workbench.paths import checked_name, free_name
 from workbench.render.escaping import plain
 from workbench.ui.components import held_out, widgets

@@ -9,7 +9,7 @@ import streamlit as st
 
 from workbench.chat.panes import TextLocation
 from workbench.config import DataOptions, TokenizerConfig
-from workbench.config.wording import in_app_words
+from workbench.config.option_names import in_app_words
 from workbench.errors import WorkbenchError
 from workbench.progress import Progress, describe
 from workbench.render.token_view import Pane

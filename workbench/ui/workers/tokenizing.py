@@ -145,7 +145,7 @@ def search(
 def _entries(tokenizer: Tokenizer) -> list[tuple[int, str, str]]:
     return [
         (number, piece, text.decode(errors="backslashreplace"))
-        for number, piece, text in tokenizer.entries()
+        for number, piece, text in tokenizer.vocab_items()
     ]
 
 

@@ -11,7 +11,7 @@ import orjson
 import regex
 
 from workbench.backends.subword.base import SPACE_MARKER
-from workbench.backends.subword.fast_engine import SEPARATOR, SEPARATOR_ID, Engine
+from workbench.backends.subword.fast_engine import SEPARATOR, SEPARATOR_ID, SplintrEngine
 from workbench.tokens.trace import Trace
 
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -119,7 +119,7 @@ def _byte_alphabet() -> dict[int, int]:
 
 def splintr_for(
     splintr: Any, definition: dict[str, Any], pipeline: Pipeline, parse_special: bool
-) -> Engine | None:
+) -> SplintrEngine | None:
     model = definition["model"]
     kind = model.get("type") or (
         "BPE" if "merges" in model else "Unigram" if "unk_id" in model else "WordPiece"
@@ -168,7 +168,7 @@ def splintr_for(
     pattern = "|".join(patterns)
     tried = tuple(f"a{token['content']} b" for token in matched)
     tokenizer = splintr.from_json_bytes(orjson.dumps(definition))
-    return Engine(tokenizer, knows_separator=True, doubtful=pattern, hard_strings=tried)
+    return SplintrEngine(tokenizer, knows_separator=True, doubtful=pattern, hard_strings=tried)
 
 
 def _has_matching_rules(token: dict[str, Any]) -> bool:

@@ -11,7 +11,7 @@ import orjson
 
 from workbench.backends.base import Affixes, Ids, Step, TokenRoles
 from workbench.backends.subword.base import SubwordTokenizer
-from workbench.backends.subword.fast_engine import Engine
+from workbench.backends.subword.fast_engine import SplintrEngine
 from workbench.backends.subword.huggingface import files
 from workbench.backends.subword.huggingface.pipeline import Pipeline, build, splintr_for
 from workbench.backends.subword.huggingface.saving import settings_to_save
@@ -108,6 +108,8 @@ class HuggingFace(SubwordTokenizer):
         self.switched_off = found = [setting for setting, value in saved.items() if value]
         if found:
             self.notices.append(f"Switched off what its file has saved: {', '.join(found)}.")
+        if self._settings.get("truncation_side") == "left":
+            self.notices.append("Its truncation_side is left, but an export cuts a record's end.")
         return bool(found)
 
     def _add_listed_tokens(self) -> bool:
@@ -183,7 +185,7 @@ class HuggingFace(SubwordTokenizer):
     def _can_accelerate(self, affixes: Affixes) -> bool:
         return not self._needs_aliases(affixes)
 
-    def fast_engine(self, splintr: Any) -> Engine | None:
+    def fast_engine(self, splintr: Any) -> SplintrEngine | None:
         definition = orjson.loads(self._definition)
         if self._special_pieces and not self.options.parse_special:
             definition |= orjson.loads(self._text_definition)

@@ -28,7 +28,7 @@ from tests.support import (
     write_jsonl,
 )
 from workbench.backends import Ids, load_tokenizer
-from workbench.backends.subword import fast_engine as accelerator
+from workbench.backends.subword import fast_engine
 from workbench.backends.subword.huggingface.pipeline import SPLIT_PATTERNS
 
 
@@ -51,7 +51,7 @@ def hard_texts():
         "|||IP_ADDRESS|||",
         "<|im_start|>",
         "ab" * 60,
-        accelerator.SEPARATOR,
+        fast_engine.SEPARATOR,
     ]
     draw = random.Random(7)
     pools = [pieces, pieces, pieces, marks, early, early]
@@ -155,13 +155,13 @@ def test_it_is_not_used_when_switched_off_missing_or_unproven(monkeypatch, tmp_p
 def faulty_engine(tmp_path, monkeypatch):
     """Wrong on " the" throughout, where a spot check sees it only in the last shard."""
     monkeypatch.setattr("workbench.data.readers.file.BLOCK_BYTES", 300_000)
-    right = accelerator.Accelerator._fast
+    right = fast_engine.CheckedEngine._fast
 
     def wrong(self, texts):
         ids = right(self, texts)
         return Ids(np.where(ids.values == 262, 0, ids.values).astype(np.int32), ids.lengths)
 
-    monkeypatch.setattr(accelerator.Accelerator, "_fast", wrong)
+    monkeypatch.setattr(fast_engine.CheckedEngine, "_fast", wrong)
     texts = ["in the end", *["quiet words only " * 20] * 1800, *["all the time " * 20] * 1500]
     return write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in texts]), texts
 
@@ -177,7 +177,7 @@ def test_a_mismatch_redoes_all_that_the_engine_touched_and_is_reported(
     bundle = workbench.open_bundle(tmp_path / "out")
     assert [row["input_ids"].tolist() for row in bundle] == reference_ids(GPT2, texts)
     assert bundle.manifest.inputs[0].engine == "tokenizers"
-    assert accelerator.MISMATCH in bundle.manifest.inputs[0].notices[0]
+    assert fast_engine.MISMATCH in bundle.manifest.inputs[0].notices[0]
 
 
 def test_a_mismatch_in_a_comparison(faulty_engine):
@@ -193,8 +193,8 @@ def test_the_manifest_names_the_engine(tmp_path):
 
 
 def test_texts_that_are_joined_in_several_groups_keep_their_rows(monkeypatch):
-    monkeypatch.setattr(accelerator, "_JOINED_BYTES", 700)
-    texts = ["", "", *udhr(), "", " ", accelerator.SEPARATOR, ""]
+    monkeypatch.setattr(fast_engine, "_JOINED_BYTES", 700)
+    texts = ["", "", *udhr(), "", " ", fast_engine.SEPARATOR, ""]
     tokenizer = load_tokenizer(GPT2)
     assert rows_of(tokenizer.encode_batch(texts)) == reference_ids(GPT2, texts)
     assert tokenizer.engine == "splintr-rs"
@@ -235,6 +235,6 @@ def test_t5_uses_the_fast_engine_on_ordinary_text_and_keeps_special_tokens_as_te
     tokenizer = load_tokenizer(T5)
     spelled = ["a <unk> b", "＜unk＞", "<ｕn\x01k>", "＜/s＞"]
     texts = pa.array(["Plain words, {and} an unknown <b>.", *spelled], pa.large_string())
-    engine = tokenizer._accelerator
+    engine = tokenizer._checked_engine
     assert engine._for_the_reference(texts).tolist() == [False, True, True, True, False]
     assert engine.encode(texts).tolist() == reference_ids(T5, texts.to_pylist())

@@ -29,7 +29,7 @@ from workbench.pipeline.lost_text import (
 )
 from workbench.pipeline.special_tokens import SpecialIds
 from workbench.tokens import Ints
-from workbench.tokens.columns import row_sums, text_bytes, word_counts
+from workbench.tokens.columns import byte_lengths, row_sums, word_counts
 from workbench.tokens.spans import bounds_of
 
 
@@ -77,7 +77,7 @@ def count_corpus(sliced: SlicedBatch) -> Counts:
 
     batch, (labels, slices) = sliced.batch, sliced.labels_and_slices
     columns = list(batch.texts.values())
-    sizes = np.sum([np.diff(text_bytes(texts)[1]) for texts in columns], axis=0)
+    sizes = np.sum([byte_lengths(texts) for texts in columns], axis=0)
     counts = sliced.per_record(
         bytes=sizes,
         characters=np.sum([pc.utf8_length(texts).to_numpy() for texts in columns], axis=0),
@@ -100,7 +100,7 @@ def count_tokens(
         tokenizer, sliced, rows, result.counts["ids"].keys
     )
     tokens = np.sum([row.lengths for row in rows], axis=0)
-    has_text = np.any([np.diff(text_bytes(texts)[1]) > 0 for texts in batch.texts.values()], axis=0)
+    has_text = np.any([byte_lengths(texts) > 0 for texts in batch.texts.values()], axis=0)
     causes = Counter(
         {"empty text": int((~has_text).sum()), "some text": int((has_text & (tokens == 0)).sum())}
     )

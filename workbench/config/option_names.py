@@ -42,7 +42,7 @@ def as_flag(option: Option) -> str:
     if isinstance(value, bool):
         return info.flag if value else info.flag.replace("--", "--no-")
     values = (value or [""]) if isinstance(value, list) else [value]
-    return " ".join(f"{info.flag} {shlex.quote(item)}" for item in values)
+    return " ".join(f"{info.flag} {shlex.quote(str(item))}" for item in values)
 
 
 def as_control(option: Option) -> str:

@@ -1,10 +1,10 @@
-// The aligned view: a row for each tokenizer over one byte ruler, wrapping like a musical score.
+// The aligned view: a row for each tokenizer over one byte ruler. All rows wrap together.
 
 const BYTE_WIDTH = 10;
 const NAME_WIDTH = 132;
 const ROW_HEIGHT = 26;
 
-function drawSystem(model, start, end) {
+function drawAlignedLine(model, start, end) {
   const { source, panes } = model;
   const place = (low, high) =>
     `style="inset-inline-start:${(low - start) * BYTE_WIDTH}px;width:${(high - low) * BYTE_WIDTH}px"`;
@@ -30,7 +30,7 @@ function drawSystem(model, start, end) {
     return `<div class="row" data-pane="${number}" style="--colour:${pane.colour}">
       <span class="name" title="${escaped(pane.name)}">${escaped(shortName(pane.name))}</span><div class="staff">${boxes.join("")}</div></div>`;
   });
-  return `<div class="system" dir="${source.isRightToLeft ? "rtl" : "ltr"}">
+  return `<div class="aligned-line" dir="${source.isRightToLeft ? "rtl" : "ltr"}">
     <div class="shades">${shades.join("")}</div>
     <div class="row ruler"><span class="name"></span><div class="staff">${ticks.join("")}</div></div>
     <div class="row"><span class="name">text</span><div class="staff"><span ${place(start, end)}>${ruled(source, start, end)}</span></div></div>
