@@ -5,6 +5,7 @@ import inspect
 import itertools
 import pickle
 import re
+import zlib
 
 import datasets
 import numpy as np
@@ -294,3 +295,19 @@ def test_a_comparison_has_the_vocabulary_that_an_export_would(spec, test):
     if spec == "whitespace":
         [unknown] = (own for own in compared.findings if own.check == "unknown_tokens")
         assert unknown.count == (4 if test else 0)
+
+
+def test_the_manuals_formula_gives_the_records_that_are_set_aside():
+    def mix(z):
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        return z ^ z >> 31
+
+    def draw(text):
+        k = zlib.crc32(text.encode())
+        return (mix((mix(7) + (k + 1) * 0x9E3779B97F4A7C15) % 2**64) >> 11) / 2**53
+
+    texts = [f"text {number}" for number in range(200)]
+    workbench.export(texts, "bytes", "out", splits={"validation": 0.2}, seed=7)
+    set_aside = [texts[row["record"]] for row in workbench.open_bundle("out", "validation")]
+    assert set_aside == [text for text in texts if draw(text) < 0.2]

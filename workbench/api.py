@@ -109,11 +109,11 @@ KEYWORDS = {
 def _takes_options(function: Function) -> Function:
     """Turn `**options` into the function's KEYWORDS: in its signature, its docstring and checks."""
     keywords, signature = KEYWORDS[function.__name__], inspect.signature(function)
-    *own, _ = signature.parameters.values()
+    *declared, _ = signature.parameters.values()
 
     @wraps(function)
     def checked(*arguments: Any, **options: Any) -> Any:
-        known = [*keywords, *(parameter.name for parameter in own)]
+        known = [*keywords, *(parameter.name for parameter in declared)]
         for name in options:
             if name not in known:
                 raise UsageError(_no_such_keyword(function.__name__, name, known))
@@ -123,7 +123,7 @@ def _takes_options(function: Function) -> Function:
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
         for name, option in keywords.items()
     ]
-    checked.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+    checked.__signature__ = signature.replace(parameters=[*declared, *added])  # type: ignore[attr-defined]
     doc = inspect.getdoc(function) or ""
     helps = {n: text for n, text in _SHARED_ARGUMENTS.items() if n in signature.parameters}
     helps = {name: text for name, text in helps.items() if f"    {name}: " not in doc}
@@ -190,8 +190,8 @@ def records(
         >>> [record.text for record in workbench.records(["Tea", "Cake"], lower=True)]
         ['tea', 'cake']
     """
-    with _config_of(data, config, (), options) as own:
-        dataset = Dataset(own.data)
+    with _config_of(data, config, (), options) as call_config:
+        dataset = Dataset(call_config.data)
         yield from dataset
         _tell(*dataset.notices())
 
@@ -230,8 +230,11 @@ def compare(
     workers = _take(WorkerOptions, options)
     for key in list(_counts)[:-MAX_TOKENIZERS]:
         del _counts[key]
-    with _config_of(data, config, tokenizers, options) as own, _progress(progress) as on_progress:
-        comparison = Compare(own, workers, on_progress, cache=_counts).run()
+    with (
+        _config_of(data, config, tokenizers, options) as call_config,
+        _progress(progress) as on_progress,
+    ):
+        comparison = Compare(call_config, workers, on_progress, cache=_counts).run()
     _tell(*comparison.data.notices)
     return comparison
 
@@ -264,8 +267,11 @@ def export(
     if tokenizer is None and config is None and not isinstance(data, Config):
         raise UsageError('No tokenizer is given. Name one, such as "spacy:en".')
     tokenizers = [] if tokenizer is None else [tokenizer]
-    with _config_of(data, config, tokenizers, options) as own, _progress(progress) as on_progress:
-        return Export(own, Path(output), how, workers, on_progress, _tell).run()
+    with (
+        _config_of(data, config, tokenizers, options) as call_config,
+        _progress(progress) as on_progress,
+    ):
+        return Export(call_config, Path(output), how, workers, on_progress, _tell).run()
 
 
 def open_bundle(path: str | Path, split: str | None = None) -> Bundle:
@@ -312,7 +318,7 @@ def verify(
         raise UsageError("Give ", Option("appended"), " only with ", Option("data"), ".")
     inputs = [] if data is None else [data, *appended]
     with ExitStack() as stack, _progress(progress) as on_progress:
-        sources = tuple(stack.enter_context(_source_of(own)) for own in inputs)
+        sources = tuple(stack.enter_context(_source_of(item)) for item in inputs)
         workers = _take(WorkerOptions, options)
         return verify_bundle(
             Path(path),
@@ -343,8 +349,8 @@ def train(
         300
     """
     how = _take(TrainOptions, options)
-    with _config_of(data, config, (), options) as own, _progress(progress) as on_progress:
-        trained = trainer.train(own, how, Path(output), on_progress)
+    with _config_of(data, config, (), options) as call_config, _progress(progress) as on_progress:
+        trained = trainer.train(call_config, how, Path(output), on_progress)
     _tell(*trained.notices)
     return trained
 
@@ -380,13 +386,17 @@ def start_review(
     workers, folder = _take(WorkerOptions, options), Path("uploads", uuid4().hex[:8]).absolute()
     try:
         with (
-            _config_of(data, config, tokenizers, options, folder) as own,
+            _config_of(data, config, tokenizers, options, folder) as call_config,
             _progress(progress) as on_progress,
         ):
-            if own.data.source.startswith("memory:"):
-                MemorySource(own.data).save(folder / "data")
-                own = own.replace(data=own.data.replace(source=str(folder / "data")))
-            return workflow.start(name, Compare(own, workers, on_progress), question, author)
+            if call_config.data.source.startswith("memory:"):
+                MemorySource(call_config.data).save(folder / "data")
+                call_config = call_config.replace(
+                    data=call_config.data.replace(source=str(folder / "data"))
+                )
+            return workflow.start(
+                name, Compare(call_config, workers, on_progress), question, author
+            )
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -477,7 +487,7 @@ def _config_of(
 def _entries(tokenizers: list[TokenizerLike], folder: Path) -> list[Any]:
     """Each as `Config.of` takes it. Loaded ones that have the same name are numbered."""
     entries: list[Any] = []
-    specs = [own if isinstance(own, dict) else {"spec": own} for own in tokenizers]
+    specs = [item if isinstance(item, dict) else {"spec": item} for item in tokenizers]
     taken = [str(s.get("name") or s.get("spec")) for s in specs if _is_named(s.get("spec"))]
     for number, (tokenizer, values) in enumerate(zip(tokenizers, specs, strict=True)):
         if _is_named(spec := values.get("spec")):

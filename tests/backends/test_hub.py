@@ -60,6 +60,7 @@ def test_a_refusal_says_what_to_do(spec, message, hub, tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.long
 def test_a_hub_that_never_answers(tmp_path):
     load_tokenizer(GPT2)
     with socket.create_server(("127.0.0.1", 0)) as silent:

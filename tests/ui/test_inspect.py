@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import workbench
@@ -146,6 +147,7 @@ def test_an_encoding_draws_itself_with_scripts_or_without(browser):
     )
 
 
+@pytest.mark.long
 def test_back_and_reload_keep_what_was_chosen(tab):
     editor, articles = tab.page.locator(".editor"), sample("news", "article")
     tab.open(tokenizers=["missing.json", "whitespace"]).click("Next").click("Next")

@@ -50,6 +50,7 @@ def test_open_inspect_export_and_the_same_without_the_browser(tab, workspace, cl
     expect(tab.page.get_by_text("have their hashes")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_an_upload_in_another_encoding_and_a_sample(tab, tmp_path):
     (path := tmp_path / "My notes.csv").write_bytes(
         "id;text\n1;£5 “cheap”\n2;b c\n3;d e\n".encode("cp1252")
@@ -63,7 +64,7 @@ def test_an_upload_in_another_encoding_and_a_sample(tab, tmp_path):
 
 
 @pytest.mark.long
-def test_job_1_markers_around_highlights(tab, workspace):
+def test_job_1_special_tokens_around_highlights(tab, workspace):
     workbench.export(
         "sample:news", "bytes", workspace / "news", format="tfds", text=True, keep=["highlights"]
     )
@@ -126,6 +127,7 @@ def test_job_3_one_file_appended_to_and_queried(tab, workspace):
     tab.sees(re.compile(f"^{short} rows$"))
 
 
+@pytest.mark.long
 def test_from_a_failed_check_to_the_lost_bytes(tab):
     tab.open("compare", data=shared("text/udhr.jsonl"), tokenizers=[GPT2, T5])
     tab.choose("Slice by", "lang").sees("for 900 records").sees(f"{T5} loses text").settle()
@@ -243,6 +245,7 @@ def test_job_6_the_loss_mask_and_its_export(tab, workspace):
     )
 
 
+@pytest.mark.long
 def test_choices_outlast_a_typo_a_new_baseline_and_a_quick_click(tab, workspace):
     data = {"source": "sample:news", "fields": ["highlights"], "limit": 7}
     tab.open("compare", data, ["whitespace", "chars", "bytes"]).click("Metrics", "tab")

@@ -15,13 +15,13 @@ from workbench.errors import library_errors
 
 def load_entry(entry: TokenizerConfig) -> Tokenizer:
     """Load a tokenizer from its entry in a config."""
-    own = entry.unbundled()
-    family, argument = family_of(own.spec)
+    unbundled = entry.unbundled()
+    family, argument = family_of(unbundled.spec)
     options = entry.checked_options()
     # The constructor hands the user's files to a library, or is a plug-in's.
     with library_errors(f"{entry.label} can't be loaded"):
         tokenizer: Tokenizer = family.backend(argument, options)
-    tokenizer.name, tokenizer.family, tokenizer.entry = entry.label, family.stored_name, own
+    tokenizer.name, tokenizer.family, tokenizer.entry = entry.label, family.stored_name, unbundled
     if tokenizer.origin == argument:
         tokenizer.origin = entry.spec
     return tokenizer

@@ -121,19 +121,19 @@ class Chat:
         bounds = pairwise(bounds_of(ids.lengths).tolist())
 
         rows, answers = {}, []
-        for (position, one), own, (first, end) in zip(
+        for (position, one), turn_spans, (first, end) in zip(
             rendered.items(), quickly, bounds, strict=True
         ):
             row = ids.values[first:end]
-            if own is None:
+            if turn_spans is None:
                 try:
-                    encoding, own = self._with_spans(one)
+                    encoding, turn_spans = self._with_spans(one)
                 except WorkbenchError as error:
                     refused.append((position, error))
                     continue
                 row = np.asarray(encoding.ids, np.int32)
             rows[position] = row
-            answers.append(own)
+            answers.append(turn_spans)
         texts = texts.filter(pa.array([position in rows for position in rendered], pa.bool_()))
         return _gathered(
             rows, answers, sorted(refused, key=itemgetter(0)), [rendered[n] for n in rows], texts
@@ -152,15 +152,17 @@ class Chat:
         spelled = pa.Array.from_buffers(pa.binary(), len(texts), buffers)
         is_exact = pc.equal(spelled, texts.cast(pa.binary())).to_pylist()
 
-        own = [
+        token_spans = [
             _in_bytes(one.text, one.answers) if exact and not one.literal else []
             for one, exact in zip(rendered, is_exact, strict=True)
         ]
-        row = np.repeat(np.arange(len(own)), list(map(len, own)))
-        spans = np.array(list(chain(*own)), np.int32).reshape(-1, 2) + edges[bounds[row], None]
+        row = np.repeat(np.arange(len(token_spans)), list(map(len, token_spans)))
+        spans = (
+            np.array(list(chain(*token_spans)), np.int32).reshape(-1, 2) + edges[bounds[row], None]
+        )
         ranges, errors = token_ranges(spans, edges[:-1], edges[1:], memoryview(content))
         found, faulty = iter((ranges - bounds[row, None]).tolist()), set(row[list(errors)].tolist())
-        answers = [list(islice(found, len(mine))) for mine in own]
+        answers = [list(islice(found, len(mine))) for mine in token_spans]
         return [mine if mine and n not in faulty else None for n, mine in enumerate(answers)]
 
 
@@ -181,7 +183,9 @@ def _gathered(
     lengths = np.array(list(map(len, rows.values())), np.int64)
     values = np.concatenate([np.empty(0, np.int32), *rows.values()])
     firsts = np.repeat(bounds_of(lengths)[:-1], list(map(len, answers)))
-    ranges = np.array([span for own in answers for span in own], np.int64).reshape(-1, 2)
+    ranges = np.array(
+        [span for of_conversation in answers for span in of_conversation], np.int64
+    ).reshape(-1, 2)
     return ChatIds(
         np.array(list(rows), np.int64),
         refused,
@@ -189,7 +193,7 @@ def _gathered(
         texts,
         Ids(values, lengths),
         covered(ranges[:, 0] + firsts, ranges[:, 1] + firsts, len(values)),
-        np.array([own[-1] for own in answers], np.int64).reshape(-1, 2),
+        np.array([of_conversation[-1] for of_conversation in answers], np.int64).reshape(-1, 2),
     )
 
 

@@ -210,8 +210,10 @@ class Renderer:
             )
         return span
 
-    def _after_its_content(self, own: Span, contents: dict[int, Span], text: str) -> Span | None:
-        start, end = own
+    def _after_its_content(
+        self, turn_span: Span, contents: dict[int, Span], text: str
+    ) -> Span | None:
+        start, end = turn_span
         following = min((s for s, _ in contents.values() if s >= end), default=len(text))
         closing = self.control.search(text, end, following)
         return (
@@ -233,8 +235,8 @@ class Renderer:
             # While a turn is the last, some templates close it with another token, and some open
             # it with more, such as a block for reasoning.
             opened = before + turn.removesuffix(closing)
-            if text.startswith(opened) and (own := self.control.match(text, len(opened))):
-                return len(before), own.end()
+            if text.startswith(opened) and (special := self.control.match(text, len(opened))):
+                return len(before), special.end()
             shorter, found, _ = text[len(before) :].partition(closing)
             if found and turn.endswith(shorter + closing) and _is_in(said, shorter):
                 return len(before), len(before) + len(shorter + closing)

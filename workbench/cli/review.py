@@ -28,12 +28,12 @@ def add_arguments(parser: Parser) -> None:
     add_command(actions, "list", "List the reviews in this workspace.")
 
     def action(name: str, about: str, function: Any = None, signed: bool = False) -> Parser:
-        own = add_command(actions, name, about)
-        own.set_defaults(function=function)
-        own.add_argument("name", metavar="NAME", help="The review's name.")
+        subparser = add_command(actions, name, about)
+        subparser.set_defaults(function=function)
+        subparser.add_argument("name", metavar="NAME", help="The review's name.")
         if signed:
-            own.add_argument("--author", required=True, metavar="WHO", help="Your name.")
-        return own
+            subparser.add_argument("--author", required=True, metavar="WHO", help="Your name.")
+        return subparser
 
     new = action("new", "Freeze a config, and compare its tokenizers.")
     new.add_argument("--question", default="", metavar="TEXT", help="What is to be decided.")
@@ -49,9 +49,13 @@ def add_arguments(parser: Parser) -> None:
     )
     pin.add_argument("--text", metavar="TEXT", help="The text, unless --record is given.")
     pin.add_argument("--about", default="", metavar="TEXT", help="What the example shows.")
-    for own in (note, pin):
-        own.add_argument("--record", type=int, metavar="N", help="The record's number, from 0.")
-        own.add_argument("--field", metavar="NAME", help="Its text field. Default: the first.")
+    for subparser in (note, pin):
+        subparser.add_argument(
+            "--record", type=int, metavar="N", help="The record's number, from 0."
+        )
+        subparser.add_argument(
+            "--field", metavar="NAME", help="Its text field. Default: the first."
+        )
 
     add = action("resolve", "Mark a note as resolved.", _resolve, signed=True).add_argument
     add("note", metavar="NOTE_ID", help="The note's id, which `review show` lists.")

@@ -51,7 +51,9 @@ def run(call: Namespace, console: Console) -> None:
         return load_once(entry.model_dump_json())
 
     tokenizers = list(map(load, entries))
-    console.notices(f"{own.name}: {notice}" for own in tokenizers for notice in own.notices)
+    console.notices(
+        f"{loaded.name}: {notice}" for loaded in tokenizers for notice in loaded.notices
+    )
     if has_text:
         how = config.data.prepare.get(EVERY_FIELD, Preparation())
         places = iter([TextLocation(prepare_text(how, call.text), affixes=Affixes.of(how))])

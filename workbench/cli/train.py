@@ -50,8 +50,8 @@ def run(call: Namespace, console: Console) -> None:
         f"{count_of(trained.trained_on, 'text')}."
     )
 
-    own = TokenizerConfig(spec=absolute(call.output), name=call.output)
-    unseen = Config(tokenizers=(*rivals, own)).replace(
+    trained_entry = TokenizerConfig(spec=absolute(call.output), name=call.output)
+    unseen = Config(tokenizers=(*rivals, trained_entry)).replace(
         data={"source": str(trained.folder / HELD_OUT)}
     )
     console.say(f"{trained.held_out:,} texts were held out. On those, in {HELD_OUT}:")

@@ -26,13 +26,13 @@ _GREY = "#808a99"  # legible on light and on dark
 _ROW = 28
 
 
-def _name(own: TokenizerMetrics) -> str:
+def _name(tokenizer: TokenizerMetrics) -> str:
     """Without the space, Vega would look up "constructor" among JavaScript's own names."""
-    return f"{marked_name(own)} "
+    return f"{marked_name(tokenizer)} "
 
 
 def _names(comparison: Comparison) -> list[str]:
-    return [_name(own) for own in comparison.tokenizers]
+    return [_name(tokenizer) for tokenizer in comparison.tokenizers]
 
 
 def _colours(comparison: Comparison, legend: bool = False) -> Any:
@@ -53,14 +53,14 @@ def _rows(comparison: Comparison, field: str = "tokenizer") -> Any:
 def headline(comparison: Comparison) -> Any:
     baseline = comparison.tokenizers[0].tokens
     rows: list[dict[str, Any]] = []
-    for own in comparison.tokenizers:
-        interval = [baseline * (1 + edge) for edge in own.interval or ()]
-        low, high = interval or (own.tokens, own.tokens)
-        label = shown("change", own.change) if rows else "baseline"
+    for tokenizer in comparison.tokenizers:
+        interval = [baseline * (1 + edge) for edge in tokenizer.interval or ()]
+        low, high = interval or (tokenizer.tokens, tokenizer.tokens)
+        label = shown("change", tokenizer.change) if rows else "baseline"
         rows.append(
             {
-                "tokenizer": _name(own),
-                "tokens": own.tokens,
+                "tokenizer": _name(tokenizer),
+                "tokens": tokenizer.tokens,
                 "low": low,
                 "high": high,
                 "label": label,
@@ -82,15 +82,15 @@ def headline(comparison: Comparison) -> Any:
 
 def lengths(comparison: Comparison) -> Any:
     rows = []
-    for own in comparison.tokenizers:
-        _, sizes, counts = map(np.array, own.histograms["lengths"])
+    for tokenizer in comparison.tokenizers:
+        _, sizes, counts = map(np.array, tokenizer.histograms["lengths"])
         if not len(sizes):
             continue
         order = np.argsort(sizes)
         edges = np.unique(np.geomspace(max(1, sizes.min() - 1), max(1, sizes.max()), 120).round())
         within = bounds_of(counts[order])[np.searchsorted(sizes[order], edges, "right")]
         rows += [
-            {"tokenizer": _name(own), "length": e, "fit": n / counts.sum()}
+            {"tokenizer": _name(tokenizer), "length": e, "fit": n / counts.sum()}
             for e, n in zip(edges, within, strict=True)
         ]
     lines = (
@@ -116,14 +116,14 @@ def slice_map(comparison: Comparison, metric: str) -> Any:
     largest = sorted(corpus, key=lambda label: -corpus[label].records)[:MOST_SLICES]
     cells = [
         {
-            "tokenizer": _name(own),
+            "tokenizer": _name(tokenizer),
             "slice": label or "(empty)",
             "value": value,
             "label": shown(metric, value),
         }
-        for own in comparison.tokenizers
+        for tokenizer in comparison.tokenizers
         for label in largest
-        if (value := own.slices[label].as_row().get(metric)) is not None
+        if (value := tokenizer.slices[label].as_row().get(metric)) is not None
     ]
     by_value = alt.EncodingSortField("value", "mean", "descending")
     heading = f"{title(metric)} by {comparison.data.by}"
@@ -137,7 +137,7 @@ def slice_map(comparison: Comparison, metric: str) -> Any:
 
 
 def agreement(comparison: Comparison) -> Any:
-    marked = {own.name: _name(own) for own in comparison.tokenizers}
+    marked = {tokenizer.name: _name(tokenizer) for tokenizer in comparison.tokenizers}
     cells = [
         {
             "tokenizer": marked[one],
@@ -179,9 +179,9 @@ def _heat_map(
 
 def kinds(comparison: Comparison) -> Any:
     shares = [
-        {"tokenizer": _name(own), "kind": kind, "share": share or 0, "order": order}
-        for own in comparison.tokenizers
-        for order, (kind, share) in enumerate(own.kinds.items())
+        {"tokenizer": _name(tokenizer), "kind": kind, "share": share or 0, "order": order}
+        for tokenizer in comparison.tokenizers
+        for order, (kind, share) in enumerate(tokenizer.kinds.items())
     ]
     scale = alt.Scale(domain=list(comparison.tokenizers[0].kinds), range=_KIND_COLOURS)
     return (

@@ -53,8 +53,8 @@ class Comparison:
     def to_json(self) -> dict[str, Any]:
         """What `workbench compare --json` prints."""
         plain = self.data.as_json()
-        for own in plain["tokenizers"]:
-            del own["histograms"]
+        for tokenizer in plain["tokenizers"]:
+            del tokenizer["histograms"]
         return plain
 
     @property
@@ -64,27 +64,31 @@ class Comparison:
     @property
     def summary(self) -> "pd.DataFrame":
         """A row for each tokenizer."""
-        return _frame({"name": own.name, **own.as_row()} for own in self.tokenizers)
+        return _frame(
+            {"name": tokenizer.name, **tokenizer.as_row()} for tokenizer in self.tokenizers
+        )
 
     @property
     def slices(self) -> "pd.DataFrame":
         """A row for each tokenizer and slice."""
         return _frame(
             {
-                "name": own.name,
+                "name": tokenizer.name,
                 "slice": label,
                 "records": self.data.slices[label].records,
                 **part.as_row(),
             }
-            for own in self.tokenizers
-            for label, part in own.slices.items()
+            for tokenizer in self.tokenizers
+            for label, part in tokenizer.slices.items()
         )
 
     @property
     def findings(self) -> "pd.DataFrame":
         """A row for each tokenizer and check."""
         return _frame(
-            {"name": own.name, **dict(f)} for own in self.tokenizers for f in own.findings
+            {"name": tokenizer.name, **dict(f)}
+            for tokenizer in self.tokenizers
+            for f in tokenizer.findings
         )
 
     @property
@@ -95,7 +99,9 @@ class Comparison:
     def words(self) -> "pd.DataFrame":
         """The words that cost each tokenizer most against the baseline."""
         return _frame(
-            {"name": own.name, **dict(w)} for own in self.tokenizers for w in own.costly_words
+            {"name": tokenizer.name, **dict(w)}
+            for tokenizer in self.tokenizers
+            for w in tokenizer.costly_words
         )
 
     @property
@@ -118,17 +124,23 @@ class Comparison:
             size += f", at {baseline.bytes_per_token:.2f} bytes per token"
         worst = self._worst_slice
         sentences.append(Sentence("The baseline ", baseline.name, f"{size}.{worst(baseline)}"))
-        sentences += [Sentence("", own.name, _change_of(own) + worst(own)) for own in others]
+        sentences += [
+            Sentence("", tokenizer.name, _change_of(tokenizer) + worst(tokenizer))
+            for tokenizer in others
+        ]
         return sentences + [
             Sentence("", pair.one, f" and {pair.other} give identical tokens on this data.")
             for pair in self.data.pairs
             if pair.identical
         ]
 
-    def _worst_slice(self, own: TokenizerMetrics) -> str:
-        if len(self.data.slices) < 2 or (label := own.worst_slice) is None:
+    def _worst_slice(self, tokenizer: TokenizerMetrics) -> str:
+        if len(self.data.slices) < 2 or (label := tokenizer.worst_slice) is None:
             return ""
-        by, value = own.worst_slice_by, getattr(own.slices[label], own.worst_slice_by)
+        by, value = (
+            tokenizer.worst_slice_by,
+            getattr(tokenizer.slices[label], tokenizer.worst_slice_by),
+        )
         how = {
             "premium": f"{value:.1f} times the tokens of {self.data.reference}",
             "change": f"{value:+.1%} against the baseline",
@@ -142,12 +154,14 @@ class Comparison:
         reasons = []
         for condition in conditions:
             growth = allowed_growth(condition)
-            for own in self.tokenizers:
-                if growth is not None and (own.change or 0) * 100 > growth:
-                    reasons.append(f"{own.name}: {own.change:+.2%} tokens against the baseline.")
+            for tokenizer in self.tokenizers:
+                if growth is not None and (tokenizer.change or 0) * 100 > growth:
+                    reasons.append(
+                        f"{tokenizer.name}: {tokenizer.change:+.2%} tokens against the baseline."
+                    )
                 reasons += [
-                    f"{own.name}: {CHECKS[f.check].lower()} ({f.level}, {f.count:,})."
-                    for f in own.findings
+                    f"{tokenizer.name}: {CHECKS[f.check].lower()} ({f.level}, {f.count:,})."
+                    for f in tokenizer.findings
                     if f.level != "pass" and condition in ("warn", f.level, f.check)
                 ]
         return list(dict.fromkeys(reasons))
@@ -167,8 +181,8 @@ def allowed_growth(condition: str) -> float | None:
     return float(percent)
 
 
-def _loss_of(own: TokenizerMetrics) -> str:
-    failed = {f.check: f.count for f in own.findings if f.level == "fail"}
+def _loss_of(tokenizer: TokenizerMetrics) -> str:
+    failed = {f.check: f.count for f in tokenizer.findings if f.level == "fail"}
     how = []
     if count := failed.get("lost_text"):
         how.append(f"{count_of(count, 'character')} {'gets' if count == 1 else 'get'} no token")
@@ -179,18 +193,21 @@ def _loss_of(own: TokenizerMetrics) -> str:
     return f" loses text: {' and '.join(how)}."
 
 
-def _change_of(own: TokenizerMetrics) -> str:
-    if own.change is None:
-        return f" gives {count_of(own.tokens, 'token')}."
+def _change_of(tokenizer: TokenizerMetrics) -> str:
+    if tokenizer.change is None:
+        return f" gives {count_of(tokenizer.tokens, 'token')}."
     text = " needs as many tokens"
-    if own.change:
-        text = f" needs {abs(own.change):.1%} {'more' if own.change > 0 else 'fewer'} tokens"
-    if own.change and own.interval:
-        low, high = own.interval
+    if tokenizer.change:
+        text = (
+            f" needs {abs(tokenizer.change):.1%} {'more' if tokenizer.change > 0 else 'fewer'} "
+            "tokens"
+        )
+    if tokenizer.change and tokenizer.interval:
+        low, high = tokenizer.interval
         text += f" (95% interval {low:+.1%} to {high:+.1%})"
         if low < 0 < high:
             text += ", which may be chance"
-    return f"{text}, but loses text." if own.loses_text else f"{text}."
+    return f"{text}, but loses text." if tokenizer.loses_text else f"{text}."
 
 
 def _frame(rows: Iterable[dict[str, Any]]) -> "pd.DataFrame":

@@ -92,7 +92,7 @@ def count_tokens(
 ) -> Counts:
     batch, (labels, slices) = sliced.batch, sliced.labels_and_slices
     fields, lost_text, seconds = encoder.encode_to_count(batch)
-    rows, tokenizer = [own.rows for own in fields], encoder.source.get()
+    rows, tokenizer = [field.rows for field in fields], encoder.source.get()
     result = Counts(counts=_id_counts(fields, slices), digests=[_digest(rows)], seconds=seconds)
     result.findings |= vars(lost_text)
     result.findings["special_strings"] = _special_strings(tokenizer, sliced)
@@ -120,9 +120,9 @@ def count_tokens(
 
 def _id_counts(fields: list[CountableTokens], slices: Ints) -> dict[str, SliceCounts]:
     parts = []
-    for own in fields:
-        used = SliceCounts.of_tokens(slices, own.rows.lengths, own.indices)
-        parts.append((used.slices, *own.describe(used.keys), used.counts))
+    for field in fields:
+        used = SliceCounts.of_tokens(slices, field.rows.lengths, field.indices)
+        parts.append((used.slices, *field.describe(used.keys), used.counts))
     own_slices, ids, kinds, counts = map(np.concatenate, zip(*parts, strict=True))
     return {
         "ids": SliceCounts.of(own_slices, ids, counts),
@@ -132,8 +132,11 @@ def _id_counts(fields: list[CountableTokens], slices: Ints) -> dict[str, SliceCo
 
 def _digest(rows: list[Ids]) -> int:
     values = lengths = 0
-    for own in rows:
-        values, lengths = zlib.crc32(own.values.data, values), zlib.crc32(own.lengths.data, lengths)
+    for sequences in rows:
+        values, lengths = (
+            zlib.crc32(sequences.values.data, values),
+            zlib.crc32(sequences.lengths.data, lengths),
+        )
     return values << 32 | lengths
 
 
@@ -155,10 +158,10 @@ def _special_ids(tokenizer: Tokenizer, sliced: SlicedBatch, rows: list[Ids], use
     for token_id in np.intersect1d(used, list(found)).astype(int).tolist():
         piece = tokenizer.piece(token_id)
         for ids, affixes in zip(rows, sliced.field_affixes, strict=True):
-            own = row_sums(ids.values == token_id, bounds_of(ids.lengths))
+            per_record = row_sums(ids.values == token_id, bounds_of(ids.lengths))
             for affix in (affixes.prefix, affixes.suffix):
-                own -= tokenizer.special_tokens_in(affix).count(piece)
-            counts, causes[piece] = counts + own, causes[piece] + int(own.sum())
+                per_record -= tokenizer.special_tokens_in(affix).count(piece)
+            counts, causes[piece] = counts + per_record, causes[piece] + int(per_record.sum())
     return Finding.of(counts, sliced.batch.numbers, causes)
 
 

@@ -73,11 +73,11 @@ class Counts:
         positions = {label: position for position, label in enumerate(self.labels)}
         moved = []
         for label in later.labels:
-            own = label if label in positions or len(positions) < MAX_SLICES else OTHERS
-            moved.append(positions.setdefault(own, len(positions)))
+            kept_label = label if label in positions or len(positions) < MAX_SLICES else OTHERS
+            moved.append(positions.setdefault(kept_label, len(positions)))
             if examples := later.examples.get(label):
-                both = [*self.examples.get(own, []), *(first_record + n for n in examples)]
-                self.examples[own] = sorted(both)[:_EXAMPLES_A_SLICE]
+                both = [*self.examples.get(kept_label, []), *(first_record + n for n in examples)]
+                self.examples[kept_label] = sorted(both)[:_EXAMPLES_A_SLICE]
         self.labels = list(positions)
         for name, new in later.counts.items():
             keys = (

@@ -45,15 +45,15 @@ def beyond(lengths: Ints, counts: Ints, context: int) -> dict[str, int]:
     return {"records_over": int(counts[over > 0].sum()), "tokens_over": int(over @ counts)}
 
 
-def paired_interval(groups: Ints, own: Any, baseline: Any, seed: int) -> list[float] | None:
+def paired_interval(groups: Ints, compared: Any, baseline: Any, seed: int) -> list[float] | None:
     """A 95% bootstrap interval of the change in tokens. Both tokenizers get the same resamples.
 
-    `own` and `baseline` are each a pair of group numbers and token counts.
+    `compared` and `baseline` are each a pair of group numbers and token counts.
     """
     if len(groups) < 2:
         return None
     tokens = np.zeros((GROUPS, 2))
-    tokens[own[0], 0], tokens[baseline[0], 1] = own[1], baseline[1]
+    tokens[compared[0], 0], tokens[baseline[0], 1] = compared[1], baseline[1]
     mine, theirs = (_resamples(len(groups), seed) @ tokens[groups]).T
     if not theirs.any():
         return None
@@ -68,11 +68,11 @@ def _resamples(count: int, seed: int) -> NDArray[np.float64]:
     return np.bincount(cells, minlength=count * _RESAMPLES).reshape(-1, count).astype(float)
 
 
-def premium(own: tuple[Ints, Ints], reference: tuple[Ints, Ints]) -> float | None:
+def premium(tokens: tuple[Ints, Ints], reference: tuple[Ints, Ints]) -> float | None:
     keys, mine, theirs = np.intersect1d(
-        own[0], reference[0], assume_unique=True, return_indices=True
+        tokens[0], reference[0], assume_unique=True, return_indices=True
     )
-    return ratio(own[1][mine][keys != 0].sum(), reference[1][theirs][keys != 0].sum())
+    return ratio(tokens[1][mine][keys != 0].sum(), reference[1][theirs][keys != 0].sum())
 
 
 def gini(values: list[float]) -> float | None:

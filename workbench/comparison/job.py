@@ -50,15 +50,15 @@ class Totals:
     """What has been counted, in one shard or in all so far."""
 
     corpus: Counts = field(default_factory=Counts)
-    own: dict[int, Counts] = field(default_factory=dict)  # by the tokenizer's position
+    by_tokenizer: dict[int, Counts] = field(default_factory=dict)  # by the tokenizer's position
     sample: TextSample = field(default_factory=TextSample)
     spans: SpanStats | None = None
 
     def add(self, later: "Totals", first_record: int) -> None:
         self.corpus.add(later.corpus, first_record)
         self.sample.add(later.sample, first_record)
-        for number, counts in later.own.items():
-            self.own.setdefault(number, Counts()).add(counts, first_record)
+        for number, counts in later.by_tokenizer.items():
+            self.by_tokenizer.setdefault(number, Counts()).add(counts, first_record)
         if later.spans:
             self.spans = self.spans or SpanStats()
             self.spans.add(later.spans, first_record)
@@ -81,9 +81,11 @@ class ShardCounter:
         totals = Totals(count_corpus(sliced))
         for number, encoder in enumerate(self.encoders):
             if number not in self.skipped:
-                own = self.for_chat.get(number)
-                chat = Chat(own.get(), self.config.export.train_on) if own else None
-                totals.own[number] = count_tokens(encoder, sliced, self.added_ids[number], chat)
+                for_chat = self.for_chat.get(number)
+                chat = Chat(for_chat.get(), self.config.export.train_on) if for_chat else None
+                totals.by_tokenizer[number] = count_tokens(
+                    encoder, sliced, self.added_ids[number], chat
+                )
         if self.config.compare.full:
             texts = TextSample.texts_of(sliced, np.arange(len(batch)))
             totals.spans = measure_spans(texts, [encoder.source.get() for encoder in self.encoders])
@@ -171,7 +173,7 @@ class Compare:
             if tokenizer.needs_vocabulary
             and (may_hold_out or tokenizer.leaves_out_words or tokenizer.options.reserved_tokens)
         }
-        self._tokenizers = [copies.get(n, own) for n, own in enumerate(self._tokenizers)]
+        self._tokenizers = [copies.get(n, original) for n, original in enumerate(self._tokenizers)]
         return list(copies.values())
 
     def _counter(self) -> ShardCounter:
@@ -212,7 +214,7 @@ class Compare:
         fit_on_dataset(self._copies_to_fit(), dataset, config, self.on_progress)
         counter = self._counter()
         keys = self._cache_keys(counter)
-        cached = {number: own for number, key in keys.items() if (own := self.cache.get(key))}
+        cached = {number: counts for number, key in keys.items() if (counts := self.cache.get(key))}
         counter = replace(counter, skipped=frozenset(cached))
         is_native = all(t.releases_gil for n, t in enumerate(self._tokenizers) if n not in cached)
         needs_python = config.compare.full or self._for_chat or dataset.source.is_scattered
@@ -231,8 +233,8 @@ class Compare:
                         self.on_result(self._result(totals, share or 0))
                     reported = time.monotonic()
         for number in keys.keys() - cached.keys():
-            self.cache[keys[number]] = totals.own[number]
-        totals.own |= cached
+            self.cache[keys[number]] = totals.by_tokenizer[number]
+        totals.by_tokenizer |= cached
         self.on_progress(Progress("Measuring spans"))
         totals.spans = totals.spans or measure_spans(totals.sample.texts, self._tokenizers)
         return self._with_pairs(self._result(totals, 1), totals)
@@ -241,8 +243,8 @@ class Compare:
         sampled: int | None = totals.sample.records if totals.spans else 0
         if self.config.compare.full or (totals.spans and totals.sample.is_everything):
             sampled = None
-        own = [totals.own[number] for number in range(len(self._tokenizers))]
-        builder = MetricBuilder(self.config, self._tokenizers, totals.corpus, own, totals.spans)
+        counts = [totals.by_tokenizer[number] for number in range(len(self._tokenizers))]
+        builder = MetricBuilder(self.config, self._tokenizers, totals.corpus, counts, totals.spans)
         return Comparison(builder.build(share, sampled, [*self._dataset.notices(), *self._notices]))
 
     def _with_pairs(self, result: Comparison, totals: Totals) -> Comparison:
@@ -257,7 +259,9 @@ class Compare:
 
     def _first_difference(self, one: int, other: int, totals: Totals) -> Difference | None:
         """The first token that differs, in the first shard whose digests do."""
-        digests = zip(totals.own[one].digests, totals.own[other].digests, strict=True)
+        digests = zip(
+            totals.by_tokenizer[one].digests, totals.by_tokenizer[other].digests, strict=True
+        )
         position = next(n for n, (mine, theirs) in enumerate(digests) if mine != theirs)
         if position not in self._reread:
             batches = Dataset(self.config.data).batches()

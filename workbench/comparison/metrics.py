@@ -34,7 +34,7 @@ class MetricBuilder:
     config: Config
     tokenizers: list[Tokenizer]
     corpus: Counts
-    own: list[Counts]
+    by_tokenizer: list[Counts]
     spans: SpanStats | None
 
     def build(self, share: float | None, sample: int | None, notices: list[str]) -> ComparisonData:
@@ -52,8 +52,8 @@ class MetricBuilder:
                 label: Slice(**dict(self._size_of(position)), examples=corpus.examples[label])
                 for position, label in self._slices
             },
-            tokenizers=[self._of_tokenizer(number) for number in range(len(self.own))],
-            pairs=[self._of_pair(*pair) for pair in combinations(range(len(self.own)), 2)],
+            tokenizers=[self._of_tokenizer(number) for number in range(len(self.by_tokenizer))],
+            pairs=[self._of_pair(*pair) for pair in combinations(range(len(self.by_tokenizer)), 2)],
             worst_records=self.spans.records if self.spans else [],
             notices=notices,
         )
@@ -85,15 +85,17 @@ class MetricBuilder:
         return CorpusSize(records=self.corpus.total(RECORDS_BY_GROUP, position), **sizes)
 
     def _of_tokenizer(self, number: int) -> TokenizerMetrics:
-        tokenizer, counts = self.tokenizers[number], self.own[number]
+        tokenizer, counts = self.tokenizers[number], self.by_tokenizer[number]
         whole = self._of_slice(number, None)
         slices = {label: self._of_slice(number, position) for position, label in self._slices}
         all_trips = self.spans.round_trips if self.spans else {}
         trips = {cause: found for (whose, cause), found in all_trips.items() if whose == number}
         findings = findings_of(tokenizer, counts, trips)
-        premiums = [own.premium for own in slices.values() if own.premium is not None]
+        premiums = [
+            of_slice.premium for of_slice in slices.values() if of_slice.premium is not None
+        ]
         worst_by = "premium" if premiums else "change" if number else "fertility"
-        values = {label: getattr(own, worst_by) for label, own in slices.items()}
+        values = {label: getattr(of_slice, worst_by) for label, of_slice in slices.items()}
         ranked = {label: value for label, value in values.items() if value is not None}
         return TokenizerMetrics(
             **whole.model_dump(exclude_unset=True),
@@ -102,7 +104,7 @@ class MetricBuilder:
             engine=tokenizer.engine,
             loses_text=any(f.level == "fail" for f in findings if f.check in LOSING),
             vocab_size=tokenizer.vocab_size_with(whole.vocabulary_used),
-            tokens_saved=self.own[0].total(TOKENS_BY_GROUP) - whole.tokens,
+            tokens_saved=self.by_tokenizer[0].total(TOKENS_BY_GROUP) - whole.tokens,
             megabytes_per_second=ratio(self.corpus.total("bytes") / 1e6, counts.seconds),
             gini=formulas.gini(premiums) if premiums else None,
             worst_slice=max(ranked, key=ranked.__getitem__, default=None),
@@ -111,18 +113,22 @@ class MetricBuilder:
             findings=findings,
             costly_words=self._costly_words(number),
             histograms={
-                name: [own.slices.tolist(), own.keys.tolist(), own.counts.tolist()]
+                name: [
+                    histogram.slices.tolist(),
+                    histogram.keys.tolist(),
+                    histogram.counts.tolist(),
+                ]
                 for name in _BY_LENGTH
-                if (own := counts.counts.get(name))
+                if (histogram := counts.counts.get(name))
             },
         )
 
     def _of_slice(self, number: int, position: int | None) -> SliceMetrics:
-        counts, size = self.own[number], self._size_of(position)
+        counts, size = self.by_tokenizer[number], self._size_of(position)
         groups, _ = self.corpus.counts[RECORDS_BY_GROUP].within(position)
-        own = counts.counts[TOKENS_BY_GROUP].within(position)
-        baseline = self.own[0].counts[TOKENS_BY_GROUP].within(position)
-        tokens, baseline_tokens = int(own[1].sum()), int(baseline[1].sum())
+        by_group = counts.counts[TOKENS_BY_GROUP].within(position)
+        baseline = self.by_tokenizer[0].counts[TOKENS_BY_GROUP].within(position)
+        tokens, baseline_tokens = int(by_group[1].sum()), int(baseline[1].sum())
         _, uses = counts.counts["ids"].within(position)
         kinds, amounts = counts.counts["kinds"].within(position)
         by_kind = dict(zip(kinds.tolist(), amounts.tolist(), strict=True))
@@ -130,7 +136,7 @@ class MetricBuilder:
         metrics = SliceMetrics(
             tokens=tokens,
             change=ratio(tokens - baseline_tokens, baseline_tokens),
-            interval=formulas.paired_interval(groups, own, baseline, seed) if number else None,
+            interval=formulas.paired_interval(groups, by_group, baseline, seed) if number else None,
             bytes_per_token=ratio(size.bytes, tokens),
             characters_per_token=ratio(size.characters, tokens),
             fertility=ratio(tokens, size.words),
@@ -170,7 +176,7 @@ class MetricBuilder:
             other=self.tokenizers[other].name,
             agreement=self._span_ratio(*names, None),
             agreement_by_slice={label: self._span_ratio(*names, n) for n, label in self._slices},
-            identical=self.own[one].digests == self.own[other].digests,
+            identical=self.by_tokenizer[one].digests == self.by_tokenizer[other].digests,
         )
 
     def _costly_words(self, number: int) -> list[CostlyWord]:
@@ -190,17 +196,18 @@ class MetricBuilder:
 def for_model(data: ComparisonData, context_length: int, width: int) -> ComparisonData:
     """A copy with the metrics that depend on the model. They need no new pass over the data."""
     tokenizers = []
-    for own in data.tokenizers:
+    for tokenizer in data.tokenizers:
         tables = {
-            n: SliceCounts(*np.array(columns, np.int64)) for n, columns in own.histograms.items()
+            n: SliceCounts(*np.array(columns, np.int64))
+            for n, columns in tokenizer.histograms.items()
         }
         slices = {
             label: part.model_copy(update=_at_context(tables, position, context_length))
-            for position, (label, part) in enumerate(own.slices.items())
+            for position, (label, part) in enumerate(tokenizer.slices.items())
         }
-        changes = {"slices": slices, "embedding_parameters": own.vocab_size * width}
+        changes = {"slices": slices, "embedding_parameters": tokenizer.vocab_size * width}
         tokenizers.append(
-            own.model_copy(update=changes | _at_context(tables, None, context_length))
+            tokenizer.model_copy(update=changes | _at_context(tables, None, context_length))
         )
     model = {"context_length": context_length, "width": width}
     return data.model_copy(update={**model, "tokenizers": tokenizers})

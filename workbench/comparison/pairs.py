@@ -41,7 +41,9 @@ def _in_text(
     one: Tokenizer, other: Tokenizer, text: str, affixes: Affixes
 ) -> tuple[int, Span] | None:
     both = [tokenizer.encode(text, affixes=affixes) for tokenizer in (one, other)]
-    mine, theirs = (own.pieces if own.ids is None else own.ids.tolist() for own in both)
+    mine, theirs = (
+        encoding.pieces if encoding.ids is None else encoding.ids.tolist() for encoding in both
+    )
     if mine == theirs:
         return None
     token = next(n for n, (a, b) in enumerate(zip_longest(mine, theirs)) if a != b)

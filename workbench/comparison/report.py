@@ -51,9 +51,9 @@ def add_comparison(document: Document, comparison: Comparison, *, briefly: bool 
         document.heading("Agreement")
         document.chart(lambda: _charts().agreement(comparison))
         document.table(tables.pair_rows(comparison.data))
-    for position, own in enumerate(comparison.tokenizers):
-        if own.costly_words:
-            document.heading(f"The words that cost {own.name} most")
+    for position, tokenizer in enumerate(comparison.tokenizers):
+        if tokenizer.costly_words:
+            document.heading(f"The words that cost {tokenizer.name} most")
             document.table(tables.word_rows(comparison.data, position)[:12])
     document.heading("Definitions")
     document.points([f"{tables.title(name)}: {meaning}" for name, meaning in DEFINITIONS.items()])

@@ -42,14 +42,14 @@ class TextSample:
     @staticmethod
     def texts_of(sliced: SlicedBatch, rows: Ints) -> list[SampledText]:
         labels, slices = sliced.labels_and_slices
-        numbers, own = sliced.batch.numbers[rows].tolist(), slices[rows].tolist()
+        numbers, of_rows = sliced.batch.numbers[rows].tolist(), slices[rows].tolist()
         return [
             SampledText(number, labels[position], affixes, text)
             for column, affixes in zip(
                 sliced.batch.texts.values(), sliced.field_affixes, strict=True
             )
             for number, position, text in zip(
-                numbers, own, column.take(rows).to_pylist(), strict=True
+                numbers, of_rows, column.take(rows).to_pylist(), strict=True
             )
         ]
 

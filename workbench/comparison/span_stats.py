@@ -125,9 +125,9 @@ def measure_spans(texts: Sequence[SampledText], tokenizers: Sequence[Tokenizer])
     positions = [_TokenPositions(joined, tokenizer) for tokenizer in tokenizers]
     result = SpanStats(_counts(joined, positions), _worst(_records(joined, positions)))
     _add_words(result, joined, positions)
-    for number, own in enumerate(positions):
-        for cause, count in Counter(filter(None, own.round_trips)).items():
-            has_cause = np.array([found == cause for found in own.round_trips], np.int64)
+    for number, of_tokenizer in enumerate(positions):
+        for cause, count in Counter(filter(None, of_tokenizer.round_trips)).items():
+            has_cause = np.array([found == cause for found in of_tokenizer.round_trips], np.int64)
             finding = Finding.of(has_cause, joined.numbers, Counter({cause: count}))
             result.round_trips[number, cause] = finding
     return result
@@ -137,8 +137,8 @@ def _counts(joined: _JoinedTexts, positions: list[_TokenPositions]) -> Counts:
     counts = Counts(
         joined.labels, {"texts": SliceCounts.of(joined.slices, 0), "words": joined.by_word(1)}
     )
-    for position, own in enumerate(positions):
-        counts.counts[f"continued {position}"] = joined.by_word(own.in_words > 1)
+    for position, of_tokenizer in enumerate(positions):
+        counts.counts[f"continued {position}"] = joined.by_word(of_tokenizer.in_words > 1)
     for one, other in combinations(range(len(positions)), 2):
         for name, combine in (("both", np.logical_and), ("either", np.logical_or)):
             amounts = joined.by_text(combine(positions[one].cuts, positions[other].cuts))
@@ -147,11 +147,11 @@ def _counts(joined: _JoinedTexts, positions: list[_TokenPositions]) -> Counts:
 
 
 def _records(joined: _JoinedTexts, positions: list[_TokenPositions]) -> list[RecordResult]:
-    cuts: Any = np.array([own.cuts for own in positions])
+    cuts: Any = np.array([of_tokenizer.cuts for of_tokenizer in positions])
     by_any, by_all = joined.by_text(cuts.any(axis=0)), joined.by_text(cuts.all(axis=0))
     disagreement = ((by_any - by_all) / np.maximum(by_any, 1)).tolist()
-    lengths = np.transpose([own.lengths for own in positions]).tolist()
-    lost = np.transpose([own.lost for own in positions]).tolist()
+    lengths = np.transpose([of_tokenizer.lengths for of_tokenizer in positions]).tolist()
+    lost = np.transpose([of_tokenizer.lost for of_tokenizer in positions]).tolist()
     return [
         RecordResult(
             number=text.number,
@@ -168,8 +168,8 @@ def _records(joined: _JoinedTexts, positions: list[_TokenPositions]) -> list[Rec
 def _add_words(result: SpanStats, joined: _JoinedTexts, positions: list[_TokenPositions]) -> None:
     spelled = [joined.data[start:end] for start, end in joined.words.tolist()]
     names, which = distinct(pa.array(spelled, pa.large_string()))
-    weights = [None, *(own.in_words for own in positions)]
-    amounts = np.array([np.bincount(which, own, len(names)) for own in weights], np.int64)
+    weights = [None, *(of_tokenizer.in_words for of_tokenizer in positions)]
+    amounts = np.array([np.bincount(which, weight, len(names)) for weight in weights], np.int64)
     is_short = np.array([len(name) <= _LONGEST_WORD for name in names], bool)
     result.words = dict(compress(zip(names, amounts.T.tolist(), strict=True), is_short))
 
@@ -181,7 +181,7 @@ def _add_words(result: SpanStats, joined: _JoinedTexts, positions: list[_TokenPo
             text = joined.text_of_word[word]
             start, end = (joined.words[word] - joined.offsets[text]).tolist()
             result.places[names[name]] = int(joined.numbers[text]), start, end
-            result.splits[names[name]] = [own.split(word) for own in positions]
+            result.splits[names[name]] = [of_tokenizer.split(word) for of_tokenizer in positions]
 
 
 def _lost_bytes(encoding: Encoding) -> int:

@@ -57,15 +57,19 @@ def _formatted(metric: str, value: Any) -> str:
 
 
 def metric_rows(data: ComparisonData, metrics: Sequence[str]) -> TableRows:
-    values = [own.as_row() for own in data.tokenizers]
-    present = [metric for metric in metrics if any(own.get(metric) is not None for own in values)]
+    values = [tokenizer.as_row() for tokenizer in data.tokenizers]
+    present = [
+        metric
+        for metric in metrics
+        if any(row_values.get(metric) is not None for row_values in values)
+    ]
     rows = []
-    for tokenizer, own in zip(data.tokenizers, values, strict=True):
+    for tokenizer, row_values in zip(data.tokenizers, values, strict=True):
         rows.append(row := {"tokenizer": marked_name(tokenizer)})
         for metric in present:
-            row[title(metric)] = shown(metric, own.get(metric))
+            row[title(metric)] = shown(metric, row_values.get(metric))
             if metric == "change":
-                row["95% interval"] = _interval(own) if len(rows) > 1 else "baseline"
+                row["95% interval"] = _interval(row_values) if len(rows) > 1 else "baseline"
     return rows
 
 
@@ -76,17 +80,19 @@ def _interval(values: dict[str, Any]) -> str:
 
 def health_grid(data: ComparisonData) -> TableRows:
     rows: dict[str, dict[str, str]] = {}
-    for own in data.tokenizers:
-        for finding in own.findings:
+    for tokenizer in data.tokenizers:
+        for finding in tokenizer.findings:
             count = f" {finding.count:,}" if finding.count else ""
             row = rows.setdefault(finding.check, {"check": CHECKS[finding.check]})
-            row[own.name if own.name != "check" else "check "] = LEVEL_MARKS[finding.level] + count
+            row[tokenizer.name if tokenizer.name != "check" else "check "] = (
+                LEVEL_MARKS[finding.level] + count
+            )
     return list(rows.values())
 
 
 def problems(data: ComparisonData) -> list[tuple[str, CheckResult]]:
     """Each tokenizer's name with a check that it does not pass, failures first."""
-    found = [(own.name, f) for own in data.tokenizers for f in own.findings]
+    found = [(tokenizer.name, f) for tokenizer in data.tokenizers for f in tokenizer.findings]
     return sorted(
         (pair for pair in found if pair[1].level != "pass"), key=lambda pair: pair[1].level
     )
@@ -111,15 +117,15 @@ def slice_rows(data: ComparisonData, metric: str) -> TableRows:
     return [
         {"slice": label, "records": corpus.records}
         | {
-            name: shown(metric, own.slices[label].as_row().get(metric))
-            for name, own in columns.items()
+            name: shown(metric, column.slices[label].as_row().get(metric))
+            for name, column in columns.items()
         }
         for label, corpus in data.slices.items()
     ]
 
 
 def word_rows(data: ComparisonData, position: int) -> TableRows:
-    names = headings(data, lambda own: own.name)
+    names = headings(data, lambda tokenizer: tokenizer.name)
     return [
         {"word": printable(word.word), "count": word.count}
         | {"extra tokens": word.extra_tokens}
@@ -136,7 +142,7 @@ def headings(data: ComparisonData, name_of: Callable[[TokenizerMetrics], str]) -
 
     Each ends in a space, so that a tokenizer named "slice" does not replace that column.
     """
-    names = [f"{name_of(own)} " for own in data.tokenizers]
+    names = [f"{name_of(tokenizer)} " for tokenizer in data.tokenizers]
     short = [re.sub(r"^hf:[^/]+/", "", name) for name in names]
     return short if len(set(short)) == len(names) else names
 
@@ -147,9 +153,9 @@ def pair_rows(data: ComparisonData) -> TableRows:
         first = pair.first_difference
         by_kind = {"added": pair.added, "removed": pair.removed, "renumbered": pair.renumbered}
         changes = [
-            f"{own.count:,} {kind} ({' '.join(map(printable, own.first[:5]))})"
-            for kind, own in by_kind.items()
-            if own and own.count
+            f"{of_kind.count:,} {kind} ({' '.join(map(printable, of_kind.first[:5]))})"
+            for kind, of_kind in by_kind.items()
+            if of_kind and of_kind.count
         ]
         differs = (
             f"differ from record {first.record:,}, byte {first.span[0]:,}" if first else "differ"
@@ -170,9 +176,9 @@ def pair_rows(data: ComparisonData) -> TableRows:
     return rows
 
 
-def marked_name(own: TokenizerMetrics) -> str:
+def marked_name(tokenizer: TokenizerMetrics) -> str:
     """The tokenizer's name, with a warning if it loses text."""
-    return f"{own.name} {LOSES_TEXT}" if own.loses_text else own.name
+    return f"{tokenizer.name} {LOSES_TEXT}" if tokenizer.loses_text else tokenizer.name
 
 
 def causes_of(finding: CheckResult, most: int = 8) -> str:

@@ -181,7 +181,7 @@ class Config(Options):
         data_options = config.data.replace(**of_data)
         if preparation:
             by_field = {EVERY_FIELD: Preparation(), **data_options.prepare}
-            prepare = {field: own.replace(**preparation) for field, own in by_field.items()}
+            prepare = {field: earlier.replace(**preparation) for field, earlier in by_field.items()}
             data_options = data_options.replace(prepare=prepare)
         export = config.export.replace(**of_export)
         if isinstance(tokenizers, str | Path | dict):

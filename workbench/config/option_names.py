@@ -28,8 +28,8 @@ _MODELS = (
 def option_info(name: str) -> OptionInfo:
     """A name that no model declares is a command's own argument, such as verify's `data`."""
     declared = (model.describe()[name] for model in _MODELS if name in model.describe())
-    own = OptionInfo(name, name, str, True, None, "", "", Flag())
-    return next(declared, own)
+    undeclared = OptionInfo(name, name, str, True, None, "", "", Flag())
+    return next(declared, undeclared)
 
 
 def as_flag(option: Option) -> str:

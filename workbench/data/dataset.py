@@ -92,9 +92,9 @@ class Dataset:
         if self.has(name):
             return spelled_as_in(self.paths, name)
         block, _ = self._first
-        own = [path for path in [*self.paths, *self.other_paths] if path not in block.constants]
+        offered = [path for path in [*self.paths, *self.other_paths] if path not in block.constants]
         raise WorkbenchError(
-            f'{self.options.source} has no field "{name}". Its fields are: {", ".join(own)}. '
+            f'{self.options.source} has no field "{name}". Its fields are: {", ".join(offered)}. '
             "Choose one with ",
             Option(option),
             ".",
@@ -165,7 +165,7 @@ class Dataset:
     @cached_property
     def selection(self) -> Selection:
         options = self.options
-        own = {
+        by_field = {
             self.field(name, "prepare"): preparation
             for name, preparation in options.prepare.items()
             if name != EVERY_FIELD
@@ -173,7 +173,7 @@ class Dataset:
         usual = options.prepare.get(EVERY_FIELD, Preparation())
         filters = [Filter.parse(condition) for condition in options.filters]
         return Selection(
-            {path: own.get(path, usual) for path in self.fields},
+            {path: by_field.get(path, usual) for path in self.fields},
             tuple(replace(f, field=self._field_to_filter(f.field)) for f in filters),
             options.join,
             options.chat,

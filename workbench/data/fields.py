@@ -78,16 +78,17 @@ def _leaves(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:
 def likeliest_text(amounts: Counter[str], source: str) -> str:
     """The field called "text", or else the content of messages, or else the one with the most
     text."""
-    own = [path for path in amounts if path not in (FILE, SPLIT)]
-    if named := [path for path in own if _loosely(path) == "text"]:
+    in_records = [path for path in amounts if path not in (FILE, SPLIT)]
+    if named := [path for path in in_records if _loosely(path) == "text"]:
         return named[0]
-    if said := [path for path in own if _SAID.fullmatch(path)]:
+    if said := [path for path in in_records if _SAID.fullmatch(path)]:
         return said[0]
-    if not any(amounts[path] for path in own):
+    if not any(amounts[path] for path in in_records):
         raise WorkbenchError(
-            f"{source} has no field that holds text. Its fields are: {', '.join(own) or 'none'}."
+            f"{source} has no field that holds text. Its fields are: "
+            f"{', '.join(in_records) or 'none'}."
         )
-    return max(own, key=amounts.__getitem__)
+    return max(in_records, key=amounts.__getitem__)
 
 
 def spelled_as_in(paths: Iterable[str], name: str) -> str:

@@ -115,8 +115,8 @@ class Batch:
         constants = [{k: values[n] for k, values in whence.items()} for n in range(len(self))]
         conversations: list[Any] = [*self.conversations] or [None] * len(self)
         return [
-            Record(number, texts, unprepared, _without(row, texts) | own, conversation)
-            for number, texts, unprepared, row, own, conversation in zip(
+            Record(number, texts, unprepared, _without(row, texts) | of_row, conversation)
+            for number, texts, unprepared, row, of_row, conversation in zip(
                 self.numbers.tolist(),
                 pa.table(self.texts).to_pylist(),
                 pa.table(self._unprepared).to_pylist(),

@@ -67,8 +67,8 @@ class Splitting:
         columns = {}
         if self.by not in (None, SPLIT):
             columns["split"] = _labels(batch, str(self.by))
-        elif (own := batch.split) is not None:
-            columns["split"] = pa.repeat(own, len(batch))
+        elif (file_split := batch.split) is not None:
+            columns["split"] = pa.repeat(file_split, len(batch))
         if self.by is None:
             present = (name for name in _FIELDS if batch.has(name) and name not in batch.texts)
             for name in present:
@@ -87,7 +87,7 @@ class Splitter:
     def __init__(self, splitting: Splitting, dataset: "Dataset") -> None:
         self.splitting = splitting.of(dataset)
         self.seen: dict[str, None] = {}  # the splits that have records so far
-        self.own: set[str] = set()  # those among them that the data itself names
+        self.named_by_data: set[str] = set()  # those among them that the data itself names
         self.field = ""  # the field that was found to name the splits, if `by` is not set
         # A value of that field that names no split; empty for a missing value.
         self._odd: str | None = None
@@ -100,8 +100,8 @@ class Splitter:
     def masks(self, evidence: Mapping[str, pa.Array], records: Ints) -> dict[str, Mask]:
         """A mask of the records in each split. Splits with no records are left out."""
         splits = self._own_splits(evidence, records)
-        self.own |= splits.keys()
-        if len(self.own) > MAX_SPLITS:
+        self.named_by_data |= splits.keys()
+        if len(self.named_by_data) > MAX_SPLITS:
             raise WorkbenchError(f"The data names over {MAX_SPLITS} splits, which is the limit.")
         self._refuse_mixing(splits)
         if self.splitting.shares:
@@ -169,7 +169,7 @@ class Splitter:
             if (split := split_named_by(value)) is None:
                 self._odd = self._odd or value
             splits[split or TRAIN] = splits.get(split or TRAIN, False) | chosen
-        has_held_out = not all(map(is_train, self.own | splits.keys()))
+        has_held_out = not all(map(is_train, self.named_by_data | splits.keys()))
         if self.field and (self._odd or (self._odd is not None and has_held_out)):
             others = f'is "{self._odd[:40]}"' if self._odd else "is missing or empty"
             remedy = (
@@ -190,8 +190,8 @@ class Splitter:
             )
         return splits
 
-    def _refuse_mixing(self, own: Iterable[str]) -> None:
-        for name in own:
+    def _refuse_mixing(self, data_splits: Iterable[str]) -> None:
+        for name in data_splits:
             if name in self.splitting.shares:
                 raise WorkbenchError(
                     f"The data has a {name} split of its own, and records set aside from train "

@@ -58,8 +58,8 @@ class EncodedShard:
 
     def with_columns(self, columns: dict[str, pa.Array]) -> "EncodedShard":
         """With these added, or in place of those that have the same names."""
-        own = dict(zip(self.table.column_names, self.table.columns, strict=True))
-        return EncodedShard(pa.record_batch(own | columns), self.facts)
+        existing = dict(zip(self.table.column_names, self.table.columns, strict=True))
+        return EncodedShard(pa.record_batch(existing | columns), self.facts)
 
     def save(self, path: Path) -> None:
         schema = self.table.schema.with_metadata({"facts": orjson.dumps(self.facts)})

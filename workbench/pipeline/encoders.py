@@ -258,7 +258,9 @@ class WordEncoder(Encoder[WordBatch]):
         self, finish: Finish[Result], wanted: OptionalColumns, group: list[tuple[EncodedShard, int]]
     ) -> list[Result]:
         words = [[shard.words(n) for n in range(len(self.affixes))] for shard, _ in group]
-        ids = iter(self._tokenizer.fitted.look_up_all([own.pieces for own in chain(*words)]))
+        ids = iter(
+            self._tokenizer.fitted.look_up_all([of_field.pieces for of_field in chain(*words)])
+        )
         return [
             finish(self._with_ids(shard, fields, [next(ids) for _ in fields], wanted), first_record)
             for (shard, first_record), fields in zip(group, words, strict=True)

@@ -158,8 +158,8 @@ def lost_by_vocabulary(
     """
     unknown_id = tokenizer.fitted.unknown_id
     counts, causes = np.zeros(len(numbers), np.int64), Counter[str]()
-    for cut, own in zip(cuts, ids, strict=True):
-        if not (lacking := own == tokenizer.fitted.lacking).any():
+    for cut, field_ids in zip(cuts, ids, strict=True):
+        if not (lacking := field_ids == tokenizer.fitted.lacking).any():
             continue
         weights = lacking * (1 if unknown_id else pc.utf8_length(cut.pieces).to_numpy())
         counts += row_sums(weights[cut.indices], bounds_of(cut.lengths))

@@ -49,11 +49,11 @@ class Sequences:
         """
         if not (count := len(added.before) + len(added.after)):
             return self
-        own = beside_ids | {"ids": np.array([*added.before, *added.after], np.int32)}
+        inserted = beside_ids | {"ids": np.array([*added.before, *added.after], np.int32)}
         wanted, bounds = added.lacking_in(self.ids), bounds_of(self.lengths)[:, None]
         places = np.where(np.arange(count) < len(added.before), bounds[:-1], bounds[1:])[wanted]
         values = {
-            name: np.insert(array, places, np.broadcast_to(own[name], wanted.shape)[wanted])
+            name: np.insert(array, places, np.broadcast_to(inserted[name], wanted.shape)[wanted])
             for name, array in self.values.items()
         }
         return Sequences(values, self.lengths + wanted.sum(1))

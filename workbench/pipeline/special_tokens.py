@@ -104,7 +104,9 @@ class SpecialTokenChoice:
 
     def _placed(self, id_for: Callable[[str], int]) -> SpecialIds:
         sides = zip(("bos", "eos"), self._of_template, strict=True)
-        return SpecialIds(*((id_for(role),) if self._wants(role) else own for role, own in sides))
+        return SpecialIds(
+            *((id_for(role),) if self._wants(role) else of_template for role, of_template in sides)
+        )
 
     def ask_if_unnamed(self) -> None:
         """For a word tokenizer, before its vocabulary is fitted."""

@@ -64,7 +64,7 @@ def changes_of(review: Review, load: Load = load_entry) -> Changes:
             )
     on_records = [note for note in review.notes if note.record is not None]
     changes.stale |= {note.id for note in review.notes if note.tokenizer in changed}
-    changes.stale |= {own.id for own in review.verdicts if own.tokenizer in changed}
+    changes.stale |= {verdict.id for verdict in review.verdicts if verdict.tokenizer in changed}
     changes.stale |= {note.id for note in on_records if changed and note.tokenizer is None}
     try:
         if data_fingerprint(config.data) != review.header.data:

@@ -91,8 +91,8 @@ def _source_of_each_byte(trace: Trace) -> tuple[Ints, Ints]:
     character = np.repeat(np.arange(len(trace.text)), np.diff(offsets))
     untouched = (alone & same & (trace.ends - trace.starts == 1))[character]
     lows, highs = source_offsets[trace.starts][character], source_offsets[trace.ends][character]
-    own = lows + np.arange(offsets[-1]) - offsets[character]
-    return np.where(untouched, own, lows), np.where(untouched, own + 1, highs)
+    byte_positions = lows + np.arange(offsets[-1]) - offsets[character]
+    return np.where(untouched, byte_positions, lows), np.where(untouched, byte_positions + 1, highs)
 
 
 def _kept(trace: Trace, placed: Ints) -> Mask:

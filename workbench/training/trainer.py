@@ -48,15 +48,15 @@ def train(
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise WorkbenchError(f"{folder} exists already, and is left alone. Name a new folder.")
     dataset, notices = Dataset(config.data), list[str]()
-    own = dataset.source.splits
-    if own and not dataset.options.split:
-        if not (chosen := list(filter(is_train, own))):
+    source_splits = dataset.source.splits
+    if source_splits and not dataset.options.split:
+        if not (chosen := list(filter(is_train, source_splits))):
             raise WorkbenchError(
                 f"{dataset.options.source} has no split train. Name those to train on with ",
                 Option("split"),
-                f": {', '.join(own)}.",
+                f": {', '.join(source_splits)}.",
             )
-        if chosen != own:
+        if chosen != source_splits:
             dataset = Dataset(dataset.options.replace(split=",".join(chosen)))
             notices.append(
                 Message(
@@ -179,8 +179,8 @@ class TrainingTexts:
                 records = zip(*(column.to_pylist() for column in columns), strict=True)
                 data = (
                     f.cut(text)[1]
-                    for own in records
-                    for f, text in zip(field_affixes, own, strict=True)
+                    for record_texts in records
+                    for f, text in zip(field_affixes, record_texts, strict=True)
                 )
                 texts = [text for text in data if not self._holds_out(text, file)]
                 yield from (texts[start : start + 256] for start in range(0, len(texts), 256))

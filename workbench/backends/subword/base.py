@@ -188,8 +188,10 @@ class SubwordTokenizer(Tokenizer):
 
     def settings(self) -> dict[str, Any]:
         left_out = ("accelerate", "chat_date", "chat_template", *self.options_in_definition)
-        own = {name: value for name, value in super().settings().items() if name not in left_out}
-        return own | {"templates": self.chat_templates(), "named": self.named_tokens()}
+        deciding = {
+            name: value for name, value in super().settings().items() if name not in left_out
+        }
+        return deciding | {"templates": self.chat_templates(), "named": self.named_tokens()}
 
     def chat_templates(self) -> dict[str, str]:
         """The templates by name: "default", and "tool_use" if there is a separate one for tools."""

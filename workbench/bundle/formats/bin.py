@@ -90,9 +90,9 @@ class Bin(Format):
         for first in range(start, stop, 2048):
             columns = {}
             for column, (ids, lengths, pointers) in self._mapped.items():
-                own = lengths[first : min(stop, first + 2048)].astype(np.int64)
-                values = ids[pointers[first] // ids.itemsize :][: own.sum()]
-                columns[column] = as_lists(values.astype(np.int32), own)
+                some_lengths = lengths[first : min(stop, first + 2048)].astype(np.int64)
+                values = ids[pointers[first] // ids.itemsize :][: some_lengths.sum()]
+                columns[column] = as_lists(values.astype(np.int32), some_lengths)
             yield pa.record_batch(columns, self.layout.schema)
 
     def batches(self) -> Iterator[pa.RecordBatch]:

@@ -51,8 +51,10 @@ def unpack(content: bytes, count: int, size: int, types: dict[str, str]) -> dict
 
     columns = {RECORD: pa.array(take(count, "int64").cumsum())}
     lengths = {name: take(count, "int32") for name in types}
-    for name, own in lengths.items():
-        columns[name] = as_lists(take(int(own.sum()), types[name]).astype(np.int32), own)
+    for name, of_column in lengths.items():
+        columns[name] = as_lists(
+            take(int(of_column.sum()), types[name]).astype(np.int32), of_column
+        )
     return columns
 
 

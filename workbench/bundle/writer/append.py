@@ -124,9 +124,9 @@ def _has_the_stores_tokenizer(tokenizer: Tokenizer, earlier: Manifest, store: Pa
     if tokenizer.fingerprint == earlier.tokenizer.fingerprint:
         return True
     # Version 1 gave a plug-in another fingerprint, which lacked its options.
-    own = load_tokenizer(store)
-    is_as_it_was = fingerprint_in_version_1(own) == earlier.tokenizer.fingerprint
-    return is_as_it_was and tokenizer.fingerprint == own.fingerprint
+    stored_tokenizer = load_tokenizer(store)
+    is_as_it_was = fingerprint_in_version_1(stored_tokenizer) == earlier.tokenizer.fingerprint
+    return is_as_it_was and tokenizer.fingerprint == stored_tokenizer.fingerprint
 
 
 def notices(plan: Plan, earlier: Manifest) -> list[str]:

@@ -201,7 +201,9 @@ class Draft:
                 if split not in written:
                     self._on_notice(f"The split {split} has no record to export.")
         elif dataset.stopped_at_limit and field:
-            if not (dataset.options.filters or any(map(is_train, [*splitter.own, *written]))):
+            if not (
+                dataset.options.filters or any(map(is_train, [*splitter.named_by_data, *written]))
+            ):
                 raise WorkbenchError(
                     f"The first {count_of(dataset.stats.kept, 'record')} are all in "
                     f"{' and '.join(written)}. Raise ",
@@ -212,9 +214,10 @@ class Draft:
                 )
             self._on_notice(
                 "The limit took the first records, which are in "
-                f"{' and '.join(sorted(splitter.own))}. Later ones may be in other splits."
+                f"{' and '.join(sorted(splitter.named_by_data))}. Later ones may be in other "
+                "splits."
             )
         for split in options.splits.keys() - splitter.seen.keys():
-            has_train = any(map(is_train, splitter.own))
+            has_train = any(map(is_train, splitter.named_by_data))
             advice = "Raise its share." if has_train else "Records are only set aside from train."
             self._on_notice(f"No record was set aside for {split}. {advice}")

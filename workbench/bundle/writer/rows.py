@@ -68,21 +68,26 @@ class RowBuilder:
         options, records = self.options, shard.records + first_record
         finished = FinishedShard(first_record, shard.facts, Counter(shard.facts.counts))
         content = [_content_of(shard, number) for number in range(len(self._columns))]
-        is_empty = np.all([own.lengths == 0 for own in content], axis=0)
+        is_empty = np.all([sequences.lengths == 0 for sequences in content], axis=0)
         finished.counts["empty_records"] = int(is_empty.sum())
         if shard.has("has_loss") and options.overflow == "truncate":
             finished.counts.update(_answers_cut(shard, options.max_length))
-        fields = [self._with_added_ids(own, shard, number) for number, own in enumerate(content)]
+        fields = [
+            self._with_added_ids(sequences, shard, number)
+            for number, sequences in enumerate(content)
+        ]
         # A copy, since a splitter remembers what it has seen and workers share this one.
         splits = deepcopy(self._splitter).masks(shard.split_evidence, records)
         for split, chosen in splits.items():
-            whole, source = [own.rows(chosen) for own in fields], np.flatnonzero(chosen)
+            whole, source = [sequences.rows(chosen) for sequences in fields], np.flatnonzero(chosen)
             if options.overflow == "pack":
                 finished.to_pack[split] = whole[0], records[source]
                 continue
             cut, row = self._within_length(whole, finished.counts)
             cut, columns = self._text_columns(whole, cut, row, shard, source[row])
-            columns |= {name: own.take(source[row]) for name, own in self._extra.columns(shard)}
+            columns |= {
+                name: column.take(source[row]) for name, column in self._extra.columns(shard)
+            }
             finished.rows[split] = self.rows(cut, records[source[row]], columns, finished.counts)
         return finished
 
@@ -98,14 +103,14 @@ class RowBuilder:
         if LABELS in fields[0].values and self.options.overflow in ("split", "pack"):
             with_loss = fields[0].tokens_where(fields[0].values[LABELS] != IGNORED)
             counts["rows_without_loss"] += int((with_loss.lengths == 0).sum())
-        for own, names in zip(fields, self._columns, strict=True):
-            for part, values in own.values.items():
+        for sequences, names in zip(fields, self._columns, strict=True):
+            for part, values in sequences.values.items():
                 typed = pa.array(values, pa.large_string() if part == "pieces" else pa.int32())
                 name = LABELS if part == LABELS else getattr(names, part)
-                columns[name] = as_lists(typed, own.lengths)
+                columns[name] = as_lists(typed, sequences.lengths)
         schema = self.layout.schema
         batch = pa.record_batch([columns[name] for name in schema.names], schema)
-        size = Size(rows=len(batch), tokens=sum(own.tokens for own in fields))
+        size = Size(rows=len(batch), tokens=sum(sequences.tokens for sequences in fields))
         return FinishedRows(
             size, self._format.serialize(self.layout, batch) if self._format else batch
         )
@@ -148,26 +153,30 @@ class RowBuilder:
         options, row = self.options, np.arange(len(fields[0]))
         if options.max_length is None:
             return fields, row
-        too_long = np.any([own.lengths > options.max_length for own in fields], axis=0)
-        tokens = sum(own.tokens for own in fields)
+        too_long = np.any([sequences.lengths > options.max_length for sequences in fields], axis=0)
+        tokens = sum(sequences.tokens for sequences in fields)
         if options.overflow == "drop":
-            fields, row = [own.rows(~too_long) for own in fields], row[~too_long]
+            fields, row = [sequences.rows(~too_long) for sequences in fields], row[~too_long]
         else:
             stride = options.stride if options.overflow == "split" else None
             cut = [
-                own.windows(*self._ends_to_keep(own, number), options.max_length, stride)
-                for number, own in enumerate(fields)
+                sequences.windows(
+                    *self._ends_to_keep(sequences, number), options.max_length, stride
+                )
+                for number, sequences in enumerate(fields)
             ]
             fields, row = [windows for windows, _ in cut], cut[0][1]
         fate = {"drop": "dropped", "truncate": "truncated", "split": "split"}[str(options.overflow)]
         counts[f"{fate}_records"] += int(too_long.sum())
-        counts["tokens_cut"] += max(0, tokens - sum(own.tokens for own in fields))
+        counts["tokens_cut"] += max(0, tokens - sum(sequences.tokens for sequences in fields))
         return fields, row
 
     def _ends_to_keep(self, rows: Sequences, number: int) -> tuple[Ints, Ints]:
         """How many tokens to keep at each end: the added ones, or else the record's own <end>."""
         sides = zip(self._added, self._edge_tokens[number], edge_ids(rows.ids), strict=True)
-        head, tail = (np.maximum(len(added), np.isin(edge, own)) for added, own, edge in sides)
+        head, tail = (
+            np.maximum(len(added), np.isin(edge, edge_tokens)) for added, edge_tokens, edge in sides
+        )
         return head, np.minimum(tail, rows.lengths - head)
 
 

@@ -41,8 +41,8 @@ class PlanOfVersion1(Plan):
 
     @cached_property
     def splitting(self) -> Splitting:
-        own = Splitting.from_options(self.config.export).of(self.dataset)
-        return replace(own, by=own.by or SPLIT)
+        today = Splitting.from_options(self.config.export).of(self.dataset)
+        return replace(today, by=today.by or SPLIT)
 
     def splitter(self) -> Splitter:
         return _SplitterOfVersion1(self.splitting, self.dataset)
@@ -59,7 +59,7 @@ class _SplitterOfVersion1(Splitter):
     def _draws(self, evidence: Mapping[str, pa.Array], records: Ints) -> NDArray[np.float64]:
         return draws(records, self.splitting.seed)
 
-    def _refuse_mixing(self, own: object) -> None:
+    def _refuse_mixing(self, splits: object) -> None:
         """Version 1 allowed this."""
 
 
@@ -130,7 +130,7 @@ def _of_splits(plan: Plan) -> Iterator[str]:
 def _had_false_ends(plan: Plan) -> bool:
     tokenizer = plan.tokenizer
     if isinstance(tokenizer, WordTokenizer):
-        affixes = "".join(own.prefix + own.suffix for own in plan.field_affixes)
+        affixes = "".join(pair.prefix + pair.suffix for pair in plan.field_affixes)
         added = (plan.options.bos_token, plan.options.eos_token)
         return any(token not in affixes and token not in added for token in tokenizer.reserved)
     before, after = edge_tokens(tokenizer, plan.field_affixes[0])
@@ -166,8 +166,8 @@ def splits_in_version_1(names: list[str], chosen: str | None) -> dict[str, str]:
     """Each file's split; empty where all were read as one."""
     told = {name: _splits_in(name) for name in names}
     kinds = set[str]().union(*told.values())
-    if all(len(own) == 1 for own in told.values()) and (len(kinds) > 1 or chosen in kinds):
-        return {name: min(own) for name, own in told.items()}
+    if all(len(splits) == 1 for splits in told.values()) and (len(kinds) > 1 or chosen in kinds):
+        return {name: min(splits) for name, splits in told.items()}
     return {}
 
 

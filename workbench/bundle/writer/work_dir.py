@@ -119,10 +119,13 @@ def _others(bundle: Path) -> list[Path]:
     """The files that the user has added to a bundle's folder, as relative paths."""
     if not (bundle / MANIFEST_FILE).is_file():
         return [path.relative_to(bundle) for path in bundle.iterdir()]
-    own = {Path(name) for name in (*Manifest.load(bundle).files, MANIFEST_FILE)}
-    folders = {Path(TOKENIZER_FOLDER), *(folder for path in own for folder in path.parents)}
+    bundle_files = {Path(name) for name in (*Manifest.load(bundle).files, MANIFEST_FILE)}
+    folders = {
+        Path(TOKENIZER_FOLDER),
+        *(folder for path in bundle_files for folder in path.parents),
+    }
     inside = (path.relative_to(bundle) for f in folders for path in (bundle / f).glob("*"))
-    return sorted(path for path in inside if path not in own | folders)
+    return sorted(path for path in inside if path not in bundle_files | folders)
 
 
 @contextmanager

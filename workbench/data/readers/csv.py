@@ -91,13 +91,13 @@ def _separator(head: list[str], file: File) -> str:
         return usual
     if share == 1 and len(table) > 1 and _is_bare_table(table):
         return best
-    own = "tab" if usual == "\t" else usual
+    usual_name = "tab" if usual == "\t" else usual
     raise WorkbenchError(
         f'{file.name}: "{best}" may separate its cells or be part of the text. If it separates '
         "them, use ",
         Option("separator", best),
         ". If not, use ",
-        Option("separator", own),
+        Option("separator", usual_name),
         ".",
     )
 

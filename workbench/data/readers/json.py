@@ -157,10 +157,10 @@ def _object(file: File) -> Iterator[Block]:
 
 def _is_a_document(whole: Row, arrays: list[str]) -> bool:
     """Whether the object is one record: it has a text, and its arrays are only short tags."""
-    own = sum(len(whole[key]) for key in _texts_in(whole))
+    text_length = sum(len(whole[key]) for key in _texts_in(whole))
     items = [item for key in arrays for item in whole[key]]
     is_plain = not any(isinstance(item, dict | list) for item in items)
-    return own > 0 and is_plain and all(len(str(item)) < own for item in items)
+    return text_length > 0 and is_plain and all(len(str(item)) < text_length for item in items)
 
 
 def _only_wraps(whole: Row, key: str) -> bool:

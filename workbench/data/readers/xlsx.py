@@ -97,8 +97,8 @@ def unsaved_formulas(file: File, sheet: str) -> dict[tuple[int, int], str]:
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         if book.find("{*}calcPr[@fullCalcOnLoad='1']") is None:
             return {}  # a spreadsheet has saved it, with the values
-        [own] = (s for s in book.iterfind("{*}sheets/{*}sheet") if s.get("name") == sheet)
-        link = next(value for name, value in own.items() if name.endswith("}id"))
+        [element] = (s for s in book.iterfind("{*}sheets/{*}sheet") if s.get("name") == sheet)
+        link = next(value for name, value in element.items() if name.endswith("}id"))
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         [target] = (entry.attrib["Target"] for entry in links if entry.get("Id") == link)
         content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")

@@ -58,17 +58,17 @@ def _by_names(names: list[str], options: DataOptions) -> FileSplits:
     told = _by_hub_names(names, shared, options) or _by_paths(names, shared)
     if shared and not _tells_apart(told):
         told = _by_paths(names, 0)
-    kinds = set[str]().union(*(own.splits for own in told.values()))
-    unclear = [name for name, own in told.items() if len(own.splits) != 1]
+    kinds = set[str]().union(*(evidence.splits for evidence in told.values()))
+    unclear = [name for name, evidence in told.items() if len(evidence.splits) != 1]
     if not unclear and not options.split:
         _refuse_held_out_in_train(told, options)
     if not unclear and (len(kinds) > 1 or options.split in kinds):
-        of_file = {name: min(own.splits) for name, own in told.items()}
+        of_file = {name: min(evidence.splits) for name, evidence in told.items()}
         return FileSplits(of_file, notices=_subsets(names))
-    if options.split == "all" or all(own.splits == kinds for own in told.values()):
+    if options.split == "all" or all(evidence.splits == kinds for evidence in told.values()):
         return FileSplits({}, None if unclear else min(kinds))
 
-    telling = [name for name, own in told.items() if own.splits]
+    telling = [name for name, evidence in told.items() if evidence.splits]
     are_few_words = 10 * len(telling) <= len(names) and not any(
         told[name].is_whole_name or (told[name].folder and kinds != {TRAIN}) for name in telling
     )
@@ -89,7 +89,7 @@ def _by_names(names: list[str], options: DataOptions) -> FileSplits:
 
 
 def _tells_apart(told: dict[str, _NameEvidence]) -> bool:
-    kinds = {own.splits for own in told.values()}
+    kinds = {evidence.splits for evidence in told.values()}
     return len(kinds) > 1 and all(len(splits) == 1 for splits in kinds)
 
 
@@ -111,7 +111,7 @@ def _by_hub_names(names: list[str], shared: int, options: DataOptions) -> dict[s
         for name, shard in shards.items()
         if shard
     }
-    if _tells_apart(above) or any(own.is_whole_name for own in above.values()):
+    if _tells_apart(above) or any(evidence.is_whole_name for evidence in above.values()):
         return {}  # a split's folder counts first
     return {
         name: _NameEvidence(frozenset([SAME_SPLIT.get(s, s)]), True) for name, s in splits.items()
@@ -131,19 +131,19 @@ def _by_paths(names: list[str], shared: int) -> dict[str, _NameEvidence]:
 
     # If blood_test/ holds both a train and a test, it is a subset and not a split.
     inner = {
-        name: _of_folders(name.rpartition("/")[0], own.folder.count("/") + 1)
-        for name, own in folders.items()
-        if own.folder and not own.is_whole_name
+        name: _of_folders(name.rpartition("/")[0], evidence.folder.count("/") + 1)
+        for name, evidence in folders.items()
+        if evidence.folder and not evidence.is_whole_name
     }
     inside: dict[str, set[str]] = defaultdict(set)
-    for name, own in inner.items():
-        named = own if own.is_whole_name else files[name]
+    for name, evidence in inner.items():
+        named = evidence if evidence.is_whole_name else files[name]
         inside[folders[name].folder] |= named.splits if named.is_whole_name else set()
-    for name, own in inner.items():
+    for name, evidence in inner.items():
         if len(inside[folders[name].folder]) > 1:
-            folders[name] = own
-        elif own.is_whole_name:
-            files[name] = own
+            folders[name] = evidence
+        elif evidence.is_whole_name:
+            files[name] = evidence
     if _tells_apart(folders):
         return folders
 
@@ -163,8 +163,8 @@ def _of_folders(path: str, shared: int) -> _NameEvidence:
         partition = PARTITION.fullmatch(parts[depth].lower())
         if partition and partition[1] == "split":
             return _NameEvidence(frozenset([SAME_SPLIT.get(partition[2], partition[2])]), True)
-        if not partition and (own := _of_name(parts[depth])).splits:
-            found.append(own._replace(folder="/".join(parts[: depth + 1])))
+        if not partition and (evidence := _of_name(parts[depth])).splits:
+            found.append(evidence._replace(folder="/".join(parts[: depth + 1])))
     return found[0] if found else _NameEvidence()
 
 
@@ -189,14 +189,14 @@ def _pairs_among(names: list[str]) -> dict[str, str]:
 def _refuse_held_out_in_train(told: dict[str, _NameEvidence], options: DataOptions) -> None:
     """train/dev.jsonl may be held out, unless test/ has a dev.jsonl too."""
     in_train, elsewhere = dict[str, list[str]](), set[str]()
-    for name, own in told.items():
-        parts = name.removeprefix(f"{own.folder}/").split("/")
-        if own.folder and is_train(min(own.splits)):
+    for name, evidence in told.items():
+        parts = name.removeprefix(f"{evidence.folder}/").split("/")
+        if evidence.folder and is_train(min(evidence.splits)):
             in_train[name] = parts
-        elif own.folder:
+        elif evidence.folder:
             elsewhere.update(parts)
     says = {part: _of_name(part) for parts in in_train.values() for part in parts}
-    names_train = any(own.splits == {TRAIN} for own in says.values())
+    names_train = any(evidence.splits == {TRAIN} for evidence in says.values())
     for name, parts in sorted(in_train.items()):
         is_plainly_train = told[name].is_whole_name
         for part in parts:

@@ -45,9 +45,9 @@ class InMemory:
 @contextmanager
 def registered(data: Any) -> Iterator[str]:
     """The source's name, for as long as the block runs."""
-    own, kind = _in_memory(data), type(data).__name__
+    in_memory, kind = _in_memory(data), type(data).__name__
     names = (f"memory:{kind}" if number == 1 else f"memory:{kind}-{number}" for number in count(1))
-    name = next(name for name in names if _registered.setdefault(name, own) is own)
+    name = next(name for name in names if _registered.setdefault(name, in_memory) is in_memory)
     try:
         yield name
     finally:

@@ -168,7 +168,7 @@ def _slices(comparison: Comparison) -> None:
 
 
 def records(comparison: Comparison, most: int | None = None) -> None:
-    names = [own.name for own in comparison.tokenizers]
+    names = [tokenizer.name for tokenizer in comparison.tokenizers]
     orders: dict[str, Callable[[RecordResult], float]] = {
         "disagreement": lambda facts: facts.disagreement,
         "extra tokens": lambda facts: max(facts.tokens) - facts.tokens[0],
@@ -202,7 +202,7 @@ def records(comparison: Comparison, most: int | None = None) -> None:
 
 
 def _words(comparison: Comparison) -> None:
-    names = [own.name for own in comparison.tokenizers]
+    names = [tokenizer.name for tokenizer in comparison.tokenizers]
     position = names.index(
         st.selectbox("The words that cost most against the baseline, for", names[1:], width=380)
     )

@@ -141,9 +141,9 @@ def _reading() -> None:
         ["separator", "header", "quotes"],
         ["skip_rows", "table", "split"],
     )
-    for column, own in zip(st.columns(3), groups, strict=True):
+    for column, group in zip(st.columns(3), groups, strict=True):
         with column:
-            form(data, own, _change, f"reading {own[0]}")
+            form(data, group, _change, f"reading {group[0]}")
 
 
 def _catalogue() -> None:

@@ -83,8 +83,10 @@ def _tokens(record: Record | None, place: TextLocation) -> None:
         review = _review()
     # Each template renders a conversation its own way. The first one's text leads.
     text = next((pane.encoding.text for pane in panes if pane.encoding is not None), shown.text)
-    own, resolved = (notes.notes_on(review, place), review.resolved) if review else ([], set())
-    marks = marks_of([note for note in own if note.id not in resolved])
+    record_notes, resolved = (
+        (notes.notes_on(review, place), review.resolved) if review else ([], set())
+    )
+    marks = marks_of([note for note in record_notes if note.id not in resolved])
     token_view(text, panes, notes=marks, isFixed=bool(place.conversation), isShort=bool(review))
     if not config.tokenizers:
         widgets.ask_for_a_tokenizer()

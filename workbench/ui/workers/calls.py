@@ -62,8 +62,8 @@ def with_tokenizer(
 def pane(entry: TokenizerConfig, data: DataOptions | None, place: TextLocation) -> Pane:
     content, train_on = place.conversation or place.text, state.config().export.train_on
     try:
-        own = with_tokenizer(tokenizing.encode, entry, data, content, place.affixes, train_on)
-        return replace(own, notices=list(map(in_app_words, own.notices)))
+        encoded = with_tokenizer(tokenizing.encode, entry, data, content, place.affixes, train_on)
+        return replace(encoded, notices=list(map(in_app_words, encoded.notices)))
     except WorkbenchError as error:
         return Pane(entry.label, error=in_app_words(error.message))
 

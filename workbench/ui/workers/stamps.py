@@ -23,8 +23,8 @@ def data_stamp(data: DataOptions) -> Stamp:
 
 
 def tokenizer_stamp(entry: TokenizerConfig) -> Stamp:
-    own = stamp_of(entry.spec) if is_path_spec(entry.spec) else ()
-    return own + (stamp_of(str(words)) if (words := entry.options.get("vocabulary")) else ())
+    of_files = stamp_of(entry.spec) if is_path_spec(entry.spec) else ()
+    return of_files + (stamp_of(str(words)) if (words := entry.options.get("vocabulary")) else ())
 
 
 def config_stamp(config: Config) -> list[Stamp]:

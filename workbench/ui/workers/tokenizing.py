@@ -105,7 +105,7 @@ def encode(
     affixes: Affixes,
     train_on: str,
 ) -> Pane:
-    pane = pane_of(entry, lambda own: loaded(own, data).tokenizer, content, affixes, train_on)
+    pane = pane_of(entry, lambda wanted: loaded(wanted, data).tokenizer, content, affixes, train_on)
     pane.notices += loaded(entry, data).notices
     return pane
 

@@ -72,8 +72,10 @@ def _is_saved_by_version_1(settings: dict[str, Any]) -> bool:
 def _templates(folder: Path, listed: Any) -> dict[str, str]:
     """A template in its own file takes precedence over those in tokenizer_config.json."""
     paths = {name: folder / file for name, file in _TEMPLATE_FILES.items()}
-    if own := {name: p.read_text(encoding="utf-8") for name, p in paths.items() if p.is_file()}:
-        return own
+    if templates := {
+        name: p.read_text(encoding="utf-8") for name, p in paths.items() if p.is_file()
+    }:
+        return templates
     if isinstance(listed, list):
         return {t["name"]: t["template"] for t in listed if t["name"] in _TEMPLATE_FILES}
     return {"default": listed} if listed else {}
