@@ -191,6 +191,7 @@ def test_text_after_a_marker_is_cut_as_the_library_cuts_it(tmp_path):
     assert encoding.ids.tolist() == expected
 
 
+@pytest.mark.long
 def test_the_faster_search_for_suffixes_finds_spacys_own_in_every_language():
     import spacy
 

@@ -76,6 +76,7 @@ def records_under_the_cap(path, *flags):
     return subprocess.run(command, preexec_fn=cap, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.long
 def test_a_small_parquet_file_with_one_huge_text_among_many(tmp_path):
     table = pa.table({"text": ["tea"] * 99 + ["a" * 300 * MIB]})
     pq.write_table(table, tmp_path / "a.parquet", compression="zstd", write_statistics=False)

@@ -107,6 +107,7 @@ def test_pinned_examples_guard_the_ids_and_need_no_data(review):
     review("check")
 
 
+@pytest.mark.long
 def test_twenty_writers_at_once_lose_no_note(review):
     writer = (
         "import sys; from workbench.review.store import Review, Note; review = "

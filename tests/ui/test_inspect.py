@@ -76,7 +76,8 @@ def test_options_take_effect_at_once(tab):
     expect(tab.pane("vocab.txt").locator(".token").nth(3)).to_have_text("she")
 
 
-def test_the_closer_looks(tab):
+@pytest.mark.long
+def test_the_details_of_a_token(tab):
     def cell(text):
         expect(tab.page.locator("td").filter(has_text=text).first).to_be_attached()
 

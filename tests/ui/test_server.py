@@ -145,6 +145,7 @@ def test_every_kind_of_path_is_held_to_the_folders(tmp_path, monkeypatch):
             attempt()
 
 
+@pytest.mark.long
 def test_with_no_network_it_opens_and_says_why_in_one_pane(browser, tmp_path):
     offline = {"HF_HOME": str(tmp_path / "empty"), "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}
     with server(tmp_path, environment=offline) as address:
