@@ -58,6 +58,7 @@ def killed_midway(job, tmp_path, *more):
 
 
 @pytest.mark.parametrize("error", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.long
 def test_a_stopped_export_leaves_the_old_bundle_and_resumes_to_the_same_bytes(
     job, error, cli, tmp_path
 ):

@@ -35,6 +35,7 @@ def source(tmp_path, small_blocks):
     return write_jsonl(tmp_path / "in.jsonl", rows)
 
 
+@pytest.mark.long
 def test_an_export_with_a_worker_killed_midway_equals_the_local_one(cluster, source, tmp_path):
     with Client(cluster, set_as_default=False) as client:
         victims = [next(iter(client.run(os.getpid).values()))]
@@ -54,6 +55,7 @@ def test_an_export_with_a_worker_killed_midway_equals_the_local_one(cluster, sou
     assert remote.manifest == workbench.export(source, GPT2, tmp_path / "local", workers=1).manifest
 
 
+@pytest.mark.long
 def test_a_comparison_equals_the_local_one(cluster, source, cli):
     def figures(*more):
         [found] = cli(

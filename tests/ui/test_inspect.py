@@ -36,6 +36,7 @@ def test_job_2_the_offset_of_each_emoji_and_how_gpt2_cuts_them(tab):
     assert [piece.get_attribute("data-hex") for piece in pieces.all()] == ["f09f", "8e", "8a"]
 
 
+@pytest.mark.long
 def test_the_keyboard_the_aligned_view_and_the_address(tab, new_tab):
     tab.open(tokenizers=["whitespace", "spacy:en"], text="so don't go (now)")
     tab.pane("whitespace").locator(".flow").focus()
@@ -52,6 +53,7 @@ def test_the_keyboard_the_aligned_view_and_the_address(tab, new_tab):
     expect(colleague.fact("bytes")).to_have_text("12–17")
 
 
+@pytest.mark.long
 def test_fast_typing_loses_nothing(tab):
     tab.open(tokenizers=["whitespace"], text="a")
     tab.page.locator(".editor").click()
@@ -61,6 +63,7 @@ def test_fast_typing_loses_nothing(tab):
     expect(tab.page.locator(".editor")).to_have_value(sample("news", "article")[0])
 
 
+@pytest.mark.long
 def test_options_take_effect_at_once(tab):
     tfds = {"spec": "tfds", "reserved_tokens": ["<start>"]}
     tab.open(tokenizers=[tfds], text="<start> she said . so").unfold("tfds").switch("Alphanum only")
@@ -104,6 +107,7 @@ def test_one_tokenizers_failure_leaves_the_others(tab, r50k_file):
     expect(tab.page.locator(".flow .token")).to_have_count(2)
 
 
+@pytest.mark.long
 def test_a_long_record_draws_only_what_is_in_view(tab, workspace):
     write_jsonl(workspace / "long.jsonl", [{"text": " ".join(f"w{n}" for n in range(150_000))}])
     tab.open(data="long.jsonl", tokenizers=["whitespace", "words"])

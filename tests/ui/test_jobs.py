@@ -32,6 +32,7 @@ def the_main_job(tab, workspace):
     return bundle
 
 
+@pytest.mark.long
 def test_open_inspect_export_and_the_same_without_the_browser(tab, workspace, cli, tmp_path):
     bundle = the_main_job(tab, workspace)
     with tab.page.expect_download() as download:
