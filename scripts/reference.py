@@ -28,6 +28,7 @@ from workbench.config import (
 )
 from workbench.config import tokenizers as families
 from workbench.config.base import OptionInfo
+from workbench.keywords import KEYWORDS
 
 ROOT = Path(__file__).parents[1]
 SECTIONS: dict[type[Options], tuple[str, str]] = {
@@ -154,9 +155,9 @@ def stub() -> str:
     ]
     for module, names in vars(workbench)["_PUBLIC"].items():
         lines += [
-            f"from {module} import {name} as {name}" for name in names if name not in api.KEYWORDS
+            f"from {module} import {name} as {name}" for name in names if name not in KEYWORDS
         ]
-    for name, options in api.KEYWORDS.items():
+    for name, options in KEYWORDS.items():
         function = inspect.unwrap(getattr(api, name))
         head = re.search(r"(?s)def .*?\) -> .*?:\n", inspect.getsource(function))
         assert head and function.__doc__

@@ -3,20 +3,17 @@
 Notices go to the logger "workbench", and refused input raises WorkbenchError.
 """
 
-import inspect
 import logging
 import os
 import shutil
 import sys
 import tempfile
-import textwrap
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence, ValuesView
 from contextlib import ExitStack, contextmanager
-from functools import wraps
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from workbench.backends import Tokenizer, loading
@@ -29,23 +26,18 @@ from workbench.comparison.comparison import Comparison
 from workbench.comparison.counts import Counts
 from workbench.comparison.job import Compare
 from workbench.config import (
-    CompareOptions,
     Config,
-    DataOptions,
-    ExportOptions,
     Options,
     OutputOptions,
-    Preparation,
     TokenizerConfig,
     TrainOptions,
     WorkerOptions,
 )
-from workbench.config.base import OptionInfo
 from workbench.config.file import MAX_TOKENIZERS
-from workbench.config.tokenizers import AcceleratedOptions, WordOptions
 from workbench.data import Dataset, Record
 from workbench.data.sources.memory import MemorySource, registered
-from workbench.errors import Option, UsageError, did_you_mean
+from workbench.errors import Option, UsageError
+from workbench.keywords import OF_FILES, TOKENIZING, takes_options
 from workbench.progress import OnProgress, Progress, ProgressLine
 from workbench.review import workflow
 from workbench.review.store import Review
@@ -58,97 +50,9 @@ Data = str | os.PathLike[str] | Config | Iterable[Any] | object
 TokenizerLike = str | os.PathLike[str] | dict[str, Any] | Tokenizer | object
 ShowProgress = bool | Callable[[Progress], None] | None
 Model = TypeVar("Model", bound=Options)
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PROGRESS_DELAY = 1  # seconds, so that a quick call prints nothing
 _counts: dict[str, Counts] = {}  # so that adding a tokenizer does not count the others again
-_SHARED_ARGUMENTS = {
-    "data": (
-        "A path or glob; sample:NAME, tfds:NAME or hf:DATASET; a list or other iterable of texts "
-        "or dicts; a Series, DataFrame or Arrow table; a Dataset or DatasetDict; or a Config."
-    ),
-    "config": "A Config or its file, to take the options from. The arguments override it.",
-    "progress": (
-        "True or False to show progress or not, or a function that gets each Progress. By "
-        "default, long calls show it in a terminal or a notebook."
-    ),
-}
-
-
-def _options(model: type[Options], *names: str, without: str = "") -> dict[str, OptionInfo]:
-    described = model.describe()
-    return {name: described[name] for name in names or described if name not in without.split()}
-
-
-_READING = _options(DataOptions, without="source keep") | _options(Preparation)
-_SPLITTING = _options(ExportOptions, "split_by", "splits")
-_EXPORTING = _options(DataOptions, "keep") | _options(ExportOptions, without="tokenizer")
-_WORKERS = _options(WorkerOptions)
-_TOKENIZING = _options(WordOptions, without="lower vocabulary") | _options(
-    AcceleratedOptions, without="chat_date"
-)
-_OF_FILES = {"read_as", "encoding", "unit", "separator", "header", "quotes", "skip_rows", "table"}
-# The options that each function takes as keywords: those that can change its result.
-KEYWORDS = {
-    "records": _READING,
-    "compare": _READING
-    | _TOKENIZING
-    | _options(CompareOptions)
-    | _SPLITTING
-    | _options(ExportOptions, "seed", "add", "eos_token", "bos_token", "train_on")
-    | _options(ExportOptions, "format", "max_length", "overflow")
-    | _WORKERS,
-    "export": _READING | _TOKENIZING | _EXPORTING | _options(OutputOptions) | _WORKERS,
-    "train": _READING | _options(TrainOptions) | _SPLITTING,
-    "start_review": _READING | _TOKENIZING | _options(CompareOptions) | _EXPORTING | _WORKERS,
-    "export_review": _options(OutputOptions, without="append") | _WORKERS,
-    "verify": _WORKERS,
-}
-
-
-def _takes_options(function: Function) -> Function:
-    """Turn `**options` into the function's KEYWORDS: in its signature, its docstring and checks."""
-    keywords, signature = KEYWORDS[function.__name__], inspect.signature(function)
-    *declared, _ = signature.parameters.values()
-
-    @wraps(function)
-    def checked(*arguments: Any, **options: Any) -> Any:
-        known = [*keywords, *(parameter.name for parameter in declared)]
-        for name in options:
-            if name not in known:
-                raise UsageError(_no_such_keyword(function.__name__, name, known))
-        return function(*arguments, **options)
-
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
-        for name, option in keywords.items()
-    ]
-    checked.__signature__ = signature.replace(parameters=[*declared, *added])  # type: ignore[attr-defined]
-    doc = inspect.getdoc(function) or ""
-    helps = {n: text for n, text in _SHARED_ARGUMENTS.items() if n in signature.parameters}
-    helps = {name: text for name, text in helps.items() if f"    {name}: " not in doc}
-    helps |= {name: option.help for name, option in keywords.items()}
-    lines = [
-        textwrap.fill(f"{name}: {text}", 92, initial_indent=" " * 4, subsequent_indent=" " * 8)
-        for name, text in helps.items()
-    ]
-    checked.__doc__ = doc.replace("\n\nExample:", "\n" + "\n".join(lines) + "\n\nExample:")
-    return cast(Function, checked)
-
-
-def _no_such_keyword(function: str, name: str, known: list[str]) -> str:
-    if others := [other for other, keywords in KEYWORDS.items() if name in keywords]:
-        return (
-            f"{name} would have no effect on {function}(). It is an option of "
-            f"{' and '.join(others)}."
-        )
-    flag = "--" + name.replace("_", "-")
-    same = [keyword for keyword, option in KEYWORDS[function].items() if option.flag == flag]
-    hint = did_you_mean(same[0], same) if same else did_you_mean(name, known)
-    return f'{function}() has no option "{name}".' + (
-        hint
-        or ' Other options of a tokenizer go with its SPEC, as in {"spec": "tfds", "lower": True}.'
-    )
 
 
 def load_tokenizer(spec: TokenizerLike, **options: Any) -> Tokenizer:
@@ -177,7 +81,7 @@ def load_tokenizer(spec: TokenizerLike, **options: Any) -> Tokenizer:
     return tokenizer
 
 
-@_takes_options
+@takes_options
 def records(
     data: Data, *, config: Config | str | Path | None = None, **options: Any
 ) -> Iterator[Record]:
@@ -196,7 +100,7 @@ def records(
         _tell(*dataset.notices())
 
 
-@_takes_options
+@takes_options
 def compare(
     data: Data,
     tokenizers: Sequence[TokenizerLike] = (),
@@ -239,7 +143,7 @@ def compare(
     return comparison
 
 
-@_takes_options
+@takes_options
 def export(
     data: Data,
     tokenizer: TokenizerLike | None,
@@ -290,7 +194,7 @@ def open_bundle(path: str | Path, split: str | None = None) -> Bundle:
     return Bundle(path, split)
 
 
-@_takes_options
+@takes_options
 def verify(
     path: str | Path,
     *,
@@ -322,14 +226,14 @@ def verify(
         workers = _take(WorkerOptions, options)
         return verify_bundle(
             Path(path),
-            full=full or bool(inputs),
+            full=full,
             data=sources,
             workers=workers,
             on_progress=on_progress,
         )
 
 
-@_takes_options
+@takes_options
 def train(
     data: Data,
     output: str | Path,
@@ -355,7 +259,7 @@ def train(
     return trained
 
 
-@_takes_options
+@takes_options
 def start_review(
     name: str,
     data: Data,
@@ -417,7 +321,7 @@ def open_review(name: str) -> Review:
     return Review(name)
 
 
-@_takes_options
+@takes_options
 def export_review(
     name: str, output: str | Path, *, progress: ShowProgress = None, **options: Any
 ) -> Bundle:
@@ -470,7 +374,7 @@ def _config_of(
                 raise UsageError("Pass the Config either as data or as config, not as both.")
             config = data
         else:
-            if not isinstance(data, str | os.PathLike) and (unused := options.keys() & _OF_FILES):
+            if not isinstance(data, str | os.PathLike) and (unused := options.keys() & OF_FILES):
                 raise UsageError(Option(min(unused)), " is for files, and the data is in memory.")
             options["source"] = stack.enter_context(_source_of(data))
         if isinstance(config, str | Path):
@@ -480,7 +384,7 @@ def _config_of(
         )
         listed = isinstance(tokenizers, list | tuple | set | Iterator | ValuesView)
         entries = _entries(list(tokenizers) if listed else [tokenizers], folder)
-        tokenizing = {name: options.pop(name) for name in _TOKENIZING if name in options}
+        tokenizing = {name: options.pop(name) for name in TOKENIZING if name in options}
         yield Config.of(config or Config(), entries, **options).with_tokenizer_options(tokenizing)
 
 

@@ -60,14 +60,14 @@ def verify(
     workers: WorkerOptions,
     on_progress: OnProgress = no_progress,
 ) -> Verification:
-    """`data` says where the inputs are now, in their order, if they have moved."""
+    """`data` says where the inputs are now, in order, if they have moved. It implies `full`."""
     manifest, result = Manifest.load(folder), Verification()
     checks = [_files(folder, manifest, on_progress), _probes(folder, manifest)]
     passed = [
         f"{len(manifest.files)} files have their hashes.",
         f"The tokenizer gives the same ids for {len(manifest.probes)} texts.",
     ]
-    if full:
+    if full or data:
         checks.append(_every_record(folder, manifest, data, workers, on_progress, result))
         is_old = any(run.version == 1 for run in manifest.inputs)
         rules = ", by the rules that they were made with" if is_old else ""

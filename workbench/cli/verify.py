@@ -31,7 +31,7 @@ def run(call: Namespace, console: Console) -> None:
 
     result = verify(
         Path(call.bundle),
-        full=call.full or bool(call.data),
+        full=call.full,
         data=tuple(call.data),
         workers=options_of(call, WorkerOptions),
         on_progress=console.progress,
